@@ -5,15 +5,16 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fieldtrail/fieldtrail/ingest/internal/helm"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/rawjson"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/redact"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
 // keepBodies copies compact bodies out of the input. Every body that is stored passes through here.
-func keepBodies(o *Observation, request, response rawjson.Value, redactor redact.Redactor) {
+func keepBodies(o *Observation, request, response rawjson.Value, redactor redact.Redactor, releases *helm.Memo) {
 	if o.Object.IsReleaseRecord() {
-		openRelease(o, request, response, redactor)
+		openRelease(o, request, response, redactor, releases)
 	}
 	switch {
 	case holdsToken(o), !request.IsObject() && !request.IsArray():
@@ -34,7 +35,7 @@ func keepBodies(o *Observation, request, response rawjson.Value, redactor redact
 // whether that changed it. The observation needs its Object, and its bodies loaded.
 func Scrub(o *Observation, key []byte) (changed bool) {
 	redactor, before := redact.Redactor{Key: key, Again: true}, *o
-	keepBodies(o, rawjson.Value(o.Request), rawjson.Value(o.Response), redactor)
+	keepBodies(o, rawjson.Value(o.Request), rawjson.Value(o.Response), redactor, &helm.Memo{})
 	o.Webhooks = slices.Clone(o.Webhooks)
 	for i, webhook := range o.Webhooks {
 		if webhook.Patch != model.Absent {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/ingest/internal/envelope"
+	"github.com/fieldtrail/fieldtrail/ingest/internal/helm"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/rawjson"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/redact"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/reject"
@@ -63,6 +64,7 @@ func (a activity) add(span model.Activity) {
 type parser struct {
 	opts     *Options
 	redactor redact.Redactor
+	releases helm.Memo
 	walker   envelope.Walker
 	input    *input
 	yield    *yield

@@ -7,12 +7,12 @@ import (
 )
 
 // openRelease reads a Helm record before its bodies are redacted. One that has been redacted keeps what it had.
-func openRelease(o *Observation, request, response rawjson.Value, redactor redact.Redactor) {
+func openRelease(o *Observation, request, response rawjson.Value, redactor redact.Redactor, releases *helm.Memo) {
 	body := response
 	if !body.IsObject() {
 		body = request
 	}
-	if release := helm.Read(o, body, redactor, guessResource); release != nil {
+	if release := releases.Read(o, body, redactor, guessResource); release != nil {
 		o.Release = release
 	}
 }

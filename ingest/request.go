@@ -220,7 +220,7 @@ func (p *parser) observe(o *Observation, request rawjson.Value, response *head, 
 	if e.Loose {
 		request, stored = request.Compact(), stored.Compact()
 	}
-	keepBodies(o, request, stored, p.redactor)
+	keepBodies(o, request, stored, p.redactor, &p.releases)
 	if o.Kind == model.Request {
 		p.readAnnotations(o, e.Annotations)
 	}

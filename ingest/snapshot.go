@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/ingest/internal/envelope"
+	"github.com/fieldtrail/fieldtrail/ingest/internal/helm"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/rawjson"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/redact"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/reject"
@@ -32,7 +33,7 @@ func Observe(object Object, body []byte, at time.Time, source Source, key []byte
 func snapshotOf(object model.Object, h head, source model.Source, redactor redact.Redactor) Observation {
 	_, version := splitAPIVersion(h.apiVersion.String())
 	o := Observation{Object: object, Kind: model.Snapshot, Source: source, Version: version, UID: h.uid.String(), ResourceVersion: h.resourceVersion}
-	keepBodies(&o, nil, h.raw, redactor)
+	keepBodies(&o, nil, h.raw, redactor, &helm.Memo{})
 	return o
 }
 

@@ -37,7 +37,7 @@ func (p *parser) SnapshotLine(line int64, record rawjson.Value) {
 		o.Received = s.At.UTC()
 	}
 	if o.Release = cmp.Or(o.Release, s.Release); s.Kind == model.Manifest {
-		keepBodies(&o, rawjson.Value(s.Body).Compact(), nil, redact.Redactor{Key: p.opts.SecretKey, Again: true})
+		keepBodies(&o, rawjson.Value(s.Body).Compact(), nil, redact.Redactor{Key: p.opts.SecretKey, Again: true}, &p.releases)
 	}
 	p.yield.snapshots = append(p.yield.snapshots, snapshot{Observation: o, hasManaged: true})
 }

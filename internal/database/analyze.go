@@ -3,10 +3,10 @@ package database
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/fieldtrail/fieldtrail/analyze"
 	"github.com/fieldtrail/fieldtrail/internal/model"
@@ -96,6 +96,19 @@ type piece struct {
 	checkpoints []*store.Checkpoint
 }
 
+// size estimates the memory that a piece holds on to. Its values are parts of the evidence.
+func (p piece) size() int64 {
+	const rowSize, most = 256, 2 * mebibyte
+	if p.rows == nil {
+		return 0
+	}
+	size := rowSize * (len(p.rows.Changes) + len(p.rows.Spans))
+	for _, chunk := range p.chunks[:min(len(p.chunks), 16)] {
+		size += chunk.RawSize
+	}
+	return int64(min(size, most))
+}
+
 // derive replaces the rows of pending objects. All cores analyze, and this goroutine stores.
 func (p *Pipeline) derive(ctx context.Context, tx *store.Tx, inputs []objectInput, didOne func()) error {
 	var ids, obsolete []int64
@@ -115,12 +128,17 @@ func (p *Pipeline) derive(ctx context.Context, tx *store.Tx, inputs []objectInpu
 		return err
 	}
 
-	pieces := make(chan piece, 8*runtime.GOMAXPROCS(0))
+	// The queue is long enough for the cores to go on while DuckDB compresses a row group.
+	const queueSize = 16 * mebibyte
+	pieces, room := make(chan piece, 1024), semaphore.NewWeighted(queueSize)
 	group, working := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(pieces)
 		return inParallel(inputs, func(in *objectInput) error {
 			return p.run(in, func(next piece) error {
+				if err := room.Acquire(working, next.size()); err != nil {
+					return err
+				}
 				select {
 				case pieces <- next:
 					return working.Err()
@@ -132,6 +150,7 @@ func (p *Pipeline) derive(ctx context.Context, tx *store.Tx, inputs []objectInpu
 	})
 	group.Go(func() error {
 		for next := range pieces {
+			room.Release(next.size())
 			if next.rows != nil {
 				if err := tx.AddHistory(next.id, next.rows); err != nil {
 					return err

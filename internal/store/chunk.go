@@ -51,6 +51,7 @@ func Pack(objectID int64, observations []*model.Observation, known Digests) (chu
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 
+	var headers headerWriter
 	for _, sweeps := range []bool{false, true} {
 		var chunk *Chunk
 		raw := (*buffer)[:0]
@@ -62,7 +63,7 @@ func Pack(objectID int64, observations []*model.Observation, known Digests) (chu
 			if o.Sweeps() != sweeps {
 				continue
 			}
-			longer, digest, err := appendRecord(raw, o)
+			longer, digest, err := appendRecord(raw, o, &headers)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -122,8 +123,8 @@ func (c *Chunk) digestsOf(raw []byte) (digests []byte, err error) {
 	return digests, err
 }
 
-func appendRecord(raw []byte, o *model.Observation) (longer []byte, digest uint64, err error) {
-	header, err := headerOf(o)
+func appendRecord(raw []byte, o *model.Observation, headers *headerWriter) (longer []byte, digest uint64, err error) {
+	header, err := headers.spell(o)
 	if err != nil {
 		return nil, 0, err
 	}

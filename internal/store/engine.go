@@ -22,6 +22,8 @@ const (
 	// fileLayout pins the storage version, so that a newer DuckDB does not change the format unasked.
 	// DuckDB rewrites a table's last row group at each checkpoint; small ones keep that cheap.
 	fileLayout = "STORAGE_VERSION 'v1.4.0', ROW_GROUP_SIZE 16384"
+	// blockLayout is for a new file. Each row group leaves its last block part empty, which at the default size is a sixth of the file.
+	blockLayout = "BLOCK_SIZE 65536"
 )
 
 // engine is one embedded DuckDB. Files are attached to it rather than named in
@@ -46,6 +48,8 @@ func attach(ctx context.Context, path string, options Options) (*engine, error) 
 	how := fileLayout
 	if options.ReadOnly {
 		how = "READ_ONLY"
+	} else if _, err := os.Stat(path); err != nil {
+		how += ", " + blockLayout
 	}
 	return start(ctx, options, path+".tmp", fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb, %s)", literal(path), catalog, how))
 }

@@ -13,15 +13,21 @@ import (
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
-// headerOf spells an observation without its source. The bytes feed its digest, so they are part of the format.
-func headerOf(o *model.Observation) ([]byte, error) {
-	sourceless := *o
-	sourceless.Source = model.Source{}
-	header := bytes.NewBuffer(make([]byte, 0, 1024))
-	encoder := json.NewEncoder(header)
+// headerWriter spells observations without their sources. The bytes feed their digests, so they are part of the format.
+type headerWriter struct {
+	text       bytes.Buffer
+	sourceless model.Observation
+}
+
+// spell returns text that is valid until the next call.
+func (w *headerWriter) spell(o *model.Observation) ([]byte, error) {
+	w.sourceless = *o
+	w.sourceless.Source = model.Source{}
+	w.text.Reset()
+	encoder := json.NewEncoder(&w.text)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(&sourceless)
-	return bytes.TrimSuffix(header.Bytes(), []byte("\n")), err
+	err := encoder.Encode(&w.sourceless)
+	return bytes.TrimSuffix(w.text.Bytes(), []byte("\n")), err
 }
 
 // receivedAt reads no more of a header than it must.
@@ -40,9 +46,11 @@ var headerFields = sync.OnceValue(func() map[string]int {
 	return indexes
 })
 
-// headerReader decodes headers member by member, and each distinct member once: those of one
-// object mostly repeat, as users, groups and agents do. The observations share what is decoded.
+// headerReader decodes headers member by member, and each distinct member once: they
+// mostly repeat, as users, groups and agents do. The observations share what is decoded.
 type headerReader map[string]headerMember
+
+var headerReaders = sync.Pool{New: func() any { return headerReader{} }}
 
 type headerMember struct {
 	field int
@@ -59,6 +67,10 @@ func (known headerReader) read(header string, o *model.Observation) (err error) 
 			o.Completed, err = time.Parse(time.RFC3339, value.Str)
 		case "auditID":
 			o.AuditID = strings.Clone(value.Str)
+		case "uid":
+			o.UID = strings.Clone(value.Str)
+		case "basedOn":
+			o.BasedOn = value.Uint()
 		case "resourceVersion":
 			o.ResourceVersion = value.Uint()
 		default:
@@ -69,7 +81,9 @@ func (known headerReader) read(header string, o *model.Observation) (err error) 
 					return true
 				}
 				member.value = reflect.New(fields.Field(member.field).Type()).Elem()
-				err = json.Unmarshal([]byte(value.Raw), member.value.Addr().Interface())
+				if err = json.Unmarshal([]byte(value.Raw), member.value.Addr().Interface()); err != nil {
+					return false
+				}
 				known[strings.Clone(text)] = member
 			}
 			fields.Field(member.field).Set(member.value)

@@ -3,7 +3,9 @@ package store
 import (
 	"database/sql/driver"
 	"errors"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/duckdb/duckdb-go/v2"
 )
@@ -70,7 +72,11 @@ func (c *cell) value() driver.Value {
 		return uint64(c.number)
 	case typeTimestamp:
 		return time.UnixMicro(c.number).UTC()
-	case typeText, typeProse, typeBlob:
+	case typeText, typeProse:
+		if !utf8.ValidString(c.text) {
+			return strings.ToValidUTF8(c.text, "\uFFFD")
+		}
+	case typeBlob:
 	}
 	return c.text
 }

@@ -43,7 +43,7 @@ func TestObservationsAreSpeltAsInTheRelease(t *testing.T) {
 				for _, r := range records {
 					var o model.Observation
 					check(t, headers.read(string(r.header), &o))
-					if header, err := headerOf(&o); err != nil || string(header) != string(r.header) {
+					if header, err := new(headerWriter).spell(&o); err != nil || string(header) != string(r.header) {
 						t.Fatalf("got %s (%v)\nwant %s", header, err, r.header)
 					}
 					compared++

@@ -1,9 +1,7 @@
 package store
 
 import (
-	"strings"
 	"time"
-	"unicode/utf8"
 	"unsafe"
 )
 
@@ -45,9 +43,6 @@ func (r *row) number(column string, kind sqlType, n int64, null bool) {
 }
 
 func (r *row) characters(column string, kind sqlType, s string, null bool) {
-	if kind != typeBlob && !utf8.ValidString(s) {
-		s = strings.ToValidUTF8(s, "\uFFFD")
-	}
 	r.cells = append(r.cells, cell{column: column, kind: kind, text: s, null: null})
 }
 

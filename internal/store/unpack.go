@@ -79,10 +79,11 @@ func Unpack(object model.Object, chunks []*Chunk, period Period) ([]model.Observ
 	}
 	var (
 		observations = make([]model.Observation, 0, count)
-		headers      = headerReader{}
+		headers      = headerReaders.Get().(headerReader)
 		recent       recentChunks
 		file         string
 	)
+	defer headerReaders.Put(headers)
 	for _, chunk := range chunks {
 		records, err := chunk.records()
 		if err != nil {

@@ -29,14 +29,13 @@ var recurring = []model.FindingKind{model.KindMixedApply, kindReapply}
 // judge reads one state of the object.
 type judge struct {
 	scene
-	stored   *object.Cursor
-	outlooks map[*timeline.Intent]timeline.Outlook
+	stored *object.Cursor
 	// final is set at the end of the evidence. Until then a thread may be left open on a glance.
 	final bool
 }
 
 func newJudge(s scene, final bool) judge {
-	return judge{scene: s, stored: new(s.Kind().Cursor(s.Document().Body)), outlooks: map[*timeline.Intent]timeline.Outlook{}, final: final}
+	return judge{scene: s, stored: new(s.Kind().Cursor(s.Document().Body)), final: final}
 }
 
 // judge gives the two sides of a fight one state: the round that puts a value back settles nothing.
@@ -95,10 +94,7 @@ func (j judge) wouldChange(intent *timeline.Intent, path model.Path) bool {
 	if !j.final && j.LeavesAlone(intent, path) {
 		return false
 	}
-	if _, played := j.outlooks[intent]; !played {
-		j.outlooks[intent] = j.Outlook(intent)
-	}
-	return j.outlooks[intent].Changes(path)
+	return j.Outlook(intent).Changes(path)
 }
 
 func (j judge) override(path model.Path, t *thread) model.FindingState {

@@ -30,19 +30,3 @@ func Unstructured(v model.Value) any {
 	}
 	return parse(v).Value()
 }
-
-// Narrow leaves out of two values the members of maps that are the same in both.
-func (t *Type) Narrow(old, next model.Value) (narrowOld, narrowNext model.Value) {
-	if !t.granular || !isMap(old) || !isMap(next) {
-		return old, next
-	}
-	var olds, nexts builder
-	t.pairUnequal(old, next, func(c child, old, next model.Value) {
-		if old != next {
-			old, next = c.typ.Narrow(old, next)
-			olds.add(c.quoted, old)
-			nexts.add(c.quoted, next)
-		}
-	})
-	return olds.like(old), nexts.like(next)
-}

@@ -62,7 +62,7 @@ func diff(at Delta, keys []string, deltas *[]Delta) {
 	case old == "{}" && next == model.Absent, old == model.Absent && next == "{}":
 		leaf(old, next, true)
 	}
-	first := len(*deltas)
+	start := len(*deltas)
 	t.pairUnequal(old, next, func(c child, old, nextChild model.Value) {
 		if old == nextChild || c.typ.bookkeeping {
 			return
@@ -75,7 +75,7 @@ func diff(at Delta, keys []string, deltas *[]Delta) {
 		inner.Default = nextChild != model.Absent && (at.Default || Equal(t.defaultOf(c.name, next), nextChild))
 		diff(inner, t.keys, deltas)
 	})
-	if found := (*deltas)[first:]; len(keys) > 0 && len(found) <= len(keys) &&
+	if found := (*deltas)[start:]; len(keys) > 0 && len(found) <= len(keys) &&
 		!slices.ContainsFunc(found, func(d Delta) bool { return !d.ListKey }) {
 		for i := range found {
 			found[i].ListKey = false // the keys are all there is to the item
@@ -131,9 +131,12 @@ func (t *Type) blend(path model.Path, base, other model.Value, take func(model.P
 		}
 		return base
 	}
-	var blended builder
+	blended := builderFor(base)
 	t.pair(other, base, func(c child, other, base model.Value) {
-		blended.add(c.quoted, c.typ.blend(c.path(path), base, other, take))
+		if base != other {
+			base = c.typ.blend(c.path(path), base, other, take)
+		}
+		blended.add(c.quoted, base)
 	})
 	if len(blended.text) == 0 && (base == model.Absent || other == model.Absent) {
 		return model.Absent

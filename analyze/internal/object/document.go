@@ -27,12 +27,12 @@ type Entry struct {
 
 // Split takes an object apart.
 func Split(object model.Value) Document {
-	r := read(object)
-	if !r.find("metadata") || !isMap(object[r.at:]) {
+	metadata := onward(object, "metadata")
+	if !isMap(metadata) {
 		return Document{Body: object}
 	}
 	// Reading on into metadata, and into each entry, saves first finding where they end.
-	for r.at++; r.more() && object[r.at-1] != '}' && object[r.at] != '}'; r.value() {
+	for r := (reader{text: string(object), at: len(object) - len(metadata) + 1}); r.more(); r.value() {
 		start := r.at
 		if r.key() != `"managedFields"` {
 			continue

@@ -10,42 +10,41 @@ import (
 
 // descend takes one step of a path. A null that was sent comes back as it is.
 func (t *Type) descend(v model.Value, element string) (model.Value, *Type) {
+	v, t = t.enter(v, element)
+	return first(v), t
+}
+
+// enter is descend, but takes and returns a value with whatever text follows it.
+func (t *Type) enter(v model.Value, element string) (model.Value, *Type) {
 	if name, isField := strings.CutPrefix(element, "."); isField {
-		if !isMap(v) {
-			return model.Absent, t.field(name)
-		}
-		return member(v, name), t.field(name)
+		return onward(v, name), t.field(name)
 	}
 	if t.items == nil {
 		return model.Absent, deduced
 	}
 	found := model.Absent
-	if isList(v) {
-		for i, item := range elements(v) {
-			if t.itemName(parse(item), i) == element {
-				found = item
-			}
+	var name [64]byte
+	for r, i := read(v), 0; isList(v) && r.more(); i++ {
+		if item := r.value(); string(t.appendItemName(name[:0], item, i)) == element {
+			found = item
 		}
 	}
 	return found, t.items
 }
 
-func member(object model.Value, name string) model.Value {
-	if r := read(object); r.find(name) {
-		return r.value()
-	}
-	return model.Absent
-}
+func member(object model.Value, name string) model.Value { return first(onward(object, name)) }
 
 // IsNull reports whether a map has an explicit null for a key, by which a patch removes it.
 func IsNull(object model.Value, name string) bool { return member(object, name) == "null" }
 
 // Lookup returns the value at a path, and its type.
 func (t *Type) Lookup(v model.Value, path model.Path) (model.Value, *Type) {
-	for _, element := range path.Elements() {
-		v, t = t.descend(v, element)
+	for here := model.Path(""); here != path; {
+		below := path.Below(here)
+		v, t = t.enter(v, string(below[len(here)+1:]))
+		here = below
 	}
-	return present(v), t
+	return present(first(v)), t
 }
 
 // Has reports whether v has a value at the path.

@@ -2,6 +2,7 @@ package object
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -26,13 +27,14 @@ func (t *Type) defaultOf(name string, parent model.Value) model.Value {
 
 // WithDefaults fills in the defaults that are known for the type, and drops nulls.
 func (t *Type) WithDefaults(v model.Value) model.Value {
-	if isMap(v) {
+	if isMap(v) && len(t.defaults) > 0 {
+		members := t.children(v)
 		for _, d := range t.defaults {
-			if present(member(v, d.name)) != model.Absent {
+			if slices.ContainsFunc(members, func(c child) bool { return c.name == d.name && c.value != "null" }) {
 				continue
 			}
 			if filled := d.value(parse(v)); filled != model.Absent {
-				v = WithMember(v, d.name, filled)
+				v, members = WithMember(v, d.name, filled), append(members, child{name: d.name})
 			}
 		}
 	}
@@ -51,19 +53,28 @@ func (t *Type) Pruned(v model.Value) model.Value {
 
 // rebuild replaces each child of a map or list, atomic or not.
 func (t *Type) rebuild(v model.Value, replace func(child) model.Value) model.Value {
+	if (!isMap(v) || t.fields == nil) && (!isList(v) || t.items == nil) {
+		return v
+	}
+	// Most values stay as they are, so the text is copied only from the first change on.
 	var rebuilt builder
-	switch {
-	case isMap(v) && t.fields != nil:
-		for _, c := range t.children(v) {
-			if present(c.value) != model.Absent {
-				rebuilt.add(c.quoted, replace(c))
-			}
+	changed := false
+	for r := read(v); r.more(); {
+		start := r.at
+		c := t.readChild(&r)
+		next := model.Absent
+		if c.value != "null" || isList(v) {
+			next = replace(c)
 		}
-	case isList(v) && t.items != nil:
-		for _, item := range elements(v) {
-			rebuilt.add("", replace(child{value: item, typ: t.items}))
+		if !changed && next != c.value {
+			changed, rebuilt = true, builderFor(v)
+			rebuilt.add("", v[1:max(start-1, 1)])
 		}
-	default:
+		if changed {
+			rebuilt.add(c.quoted, next)
+		}
+	}
+	if !changed {
 		return v
 	}
 	return rebuilt.like(v)
@@ -75,12 +86,14 @@ func WithMember(object model.Value, name string, value model.Value) model.Value 
 	if !isMap(object) {
 		object = "{}"
 	}
-	var rebuilt builder
+	if rest := onward(object, name); rest != model.Absent && value != model.Absent {
+		return object[:len(object)-len(rest)] + value + rest[len(first(rest)):]
+	}
+	rebuilt := builderFor(object)
 	for _, c := range deduced.children(object) {
-		if c.name == name {
-			c.value, value = value, model.Absent
+		if c.name != name {
+			rebuilt.add(c.quoted, c.value)
 		}
-		rebuilt.add(c.quoted, c.value)
 	}
 	rebuilt.add(strconv.Quote(name), value)
 	return rebuilt.like("{}")
@@ -97,9 +110,9 @@ func WithField(object model.Value, names []string, value model.Value) model.Valu
 // Field returns the value of a key in nested maps.
 func Field(object model.Value, names ...string) model.Value {
 	for _, name := range names {
-		object = member(object, name)
+		object = onward(object, name)
 	}
-	return present(object)
+	return present(first(object))
 }
 
 // FoldStringData moves a Secret's stringData into its data, as the server does.

@@ -117,14 +117,14 @@ func memberPath(parent model.Path, name string) model.Path {
 	kind, text, _ := strings.Cut(name, ":")
 	switch kind {
 	case "k":
-		var keys []string
+		item := make([]byte, 0, 64)
 		gjson.Parse(text).ForEach(func(key, value gjson.Result) bool {
-			keys = append(keys, key.Str+"="+spell(value)) // the server writes them sorted
+			item = appendSpelt(append(append(append(item, ','), key.Str...), '='), model.Value(value.Raw)) // the server writes them sorted
 			return true
 		})
-		return parent.Item("[" + strings.Join(keys, ",") + "]")
+		return parent.Item("[" + strings.TrimPrefix(string(item), ",") + "]")
 	case "v":
-		return parent.Item("[=" + spell(gjson.Parse(text)) + "]")
+		return parent.Item("[=" + string(appendSpelt(nil, model.Value(text))) + "]")
 	case "i":
 		return parent.Item("[" + text + "]")
 	default:

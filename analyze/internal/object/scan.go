@@ -1,8 +1,6 @@
 package object
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"strings"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
@@ -15,7 +13,7 @@ type reader struct {
 	at   int
 }
 
-// read starts on a map or list; on anything else there is nothing to read.
+// read starts on a map or list; on anything else there is nothing to read. More text may follow it.
 func read(v model.Value) reader {
 	if !isMap(v) && !isList(v) {
 		return reader{}
@@ -23,7 +21,9 @@ func read(v model.Value) reader {
 	return reader{text: string(v), at: 1}
 }
 
-func (r *reader) more() bool { return r.at < len(r.text)-1 }
+func (r *reader) more() bool {
+	return r.at < len(r.text)-1 && !closes(r.text[r.at-1]) && !closes(r.text[r.at])
+}
 
 // key returns the next member's key, quoted, and moves to its value.
 func (r *reader) key() string {
@@ -42,71 +42,29 @@ func (r *reader) value() model.Value {
 // skip passes over the next member if it is exactly the text given.
 func (r *reader) skip(member string) bool {
 	end := r.at + len(member)
-	if end >= len(r.text) || r.text[r.at:end] != member || r.text[end] != ',' && end != len(r.text)-1 {
+	if end >= len(r.text) || r.text[r.at:end] != member || r.text[end] != ',' && !closes(r.text[end]) {
 		return false
 	}
 	r.at = end + 1
 	return true
 }
 
-// find moves to the value of a key.
-func (r *reader) find(name string) bool {
-	for r.more() && r.text[0] == '{' {
+// onward is the text from the value of a map's key, or Absent. Not to find where that value ends saves reading it twice on the way down.
+func onward(object model.Value, name string) model.Value {
+	for r := read(object); r.more() && isMap(object); r.value() {
 		if unquote(r.key()) == name {
-			return true
+			return object[r.at:]
 		}
-		r.value()
 	}
-	return false
+	return model.Absent
 }
+
+// first cuts off what follows a value.
+func first(text model.Value) model.Value { return text[:valueEnd(string(text), 0)] }
 
 func unquote(quoted string) string {
 	if len(quoted) < 2 || quoted[0] != '"' || strings.IndexByte(quoted, '\\') >= 0 {
 		return parse(model.Value(quoted)).Str
 	}
 	return quoted[1 : len(quoted)-1]
-}
-
-// stringEnd returns the position after the string that opens at i.
-func stringEnd(text string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for i++; i < len(text); i++ {
-		// Eight bytes at a time, up to the next quote or backslash.
-		for ; i+8 <= len(text); i += 8 {
-			word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
-			quotes, escapes := word^(ones*'"'), word^(ones*'\\')
-			if found := ((quotes-ones)&^quotes | (escapes-ones)&^escapes) & highs; found != 0 {
-				i += bits.TrailingZeros64(found) / 8
-				break
-			}
-		}
-		if i < len(text) && text[i] == '"' {
-			return i + 1
-		} else if i < len(text) && text[i] == '\\' {
-			i++
-		}
-	}
-	return len(text)
-}
-
-func valueEnd(text string, i int) int {
-	for depth := 0; i < len(text); {
-		switch text[i] {
-		case '"':
-			i = stringEnd(text, i)
-			continue
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth < 0 {
-				return i
-			}
-		case ',':
-			if depth == 0 {
-				return i
-			}
-		}
-		i++
-	}
-	return len(text)
 }

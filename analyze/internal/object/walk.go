@@ -3,6 +3,8 @@ package object
 import (
 	"slices"
 	"strconv"
+	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
@@ -42,8 +44,13 @@ func present(v model.Value) model.Value {
 // opens reports whether v divides into further leaves.
 func (t *Type) opens(v model.Value) bool { return t.granular && isMap(v) || t.associative && isList(v) }
 
-func (t *Type) children(v model.Value) []child {
-	children := make([]child, 0, 4)
+func (t *Type) children(v model.Value) []child { return t.appendChildren(make([]child, 0, few), v) }
+
+// few is how many children most values have at most. Room for so many is kept on the stack.
+const few = 12
+
+// appendChildren takes an empty slice.
+func (t *Type) appendChildren(children []child, v model.Value) []child {
 	for r := t.reader(v); r.more(); {
 		children = append(children, t.readChild(&r))
 	}
@@ -72,8 +79,9 @@ func (t *Type) nameItems(list model.Value, items []child) []child {
 		return items
 	}
 	named, seen := items[:0], map[string]int{}
+	var name [64]byte
 	for _, item := range items {
-		item.name = t.itemName(parse(item.value), len(named))
+		item.name = string(t.appendItemName(name[:0], item.value, len(named)))
 		if i, repeated := seen[item.name]; repeated {
 			named[i] = item // as with a repeated variable, the last one counts
 		} else {
@@ -83,36 +91,39 @@ func (t *Type) nameItems(list model.Value, items []child) []child {
 	return named
 }
 
-func (t *Type) itemName(item gjson.Result, index int) string {
+// appendItemName spells an item as a path does. name must be empty.
+func (t *Type) appendItemName(name []byte, item model.Value, index int) []byte {
 	if len(t.keys) == 0 {
-		return "[=" + spell(item) + "]"
+		return append(appendSpelt(append(name, "[="...), item), ']')
 	}
-	name := make([]byte, 0, 64)
 	for _, key := range t.keys {
-		value := parse(member(model.Value(item.Raw), key))
-		if value.Type == gjson.Null {
-			value = parse(t.items.defaultOf(key, model.Value(item.Raw)))
+		value := present(member(item, key))
+		if value == model.Absent {
+			value = t.items.defaultOf(key, item)
 		}
-		if value.Exists() {
-			name = append(append(append(append(name, ','), key...), '='), spell(value)...)
+		if value != model.Absent {
+			name = appendSpelt(append(append(append(name, ','), key...), '='), value)
 		}
 	}
 	if len(name) == 0 {
-		return "[" + strconv.Itoa(index) + "]"
+		name = strconv.AppendInt(append(name, '['), int64(index), 10)
 	}
 	name[0] = '['
-	return string(append(name, ']'))
+	return append(name, ']')
 }
 
-// spell writes a key's value as the server's conflict messages do.
-func spell(value gjson.Result) string {
-	switch value.Type {
+// appendSpelt writes a key's value as the server's conflict messages do.
+func appendSpelt(name []byte, v model.Value) []byte {
+	if strings.HasPrefix(string(v), `"`) && !strings.ContainsFunc(string(v), func(c rune) bool { return c == '\\' || c > '~' }) {
+		return append(name, v...) // Go quotes plain ASCII as JSON does
+	}
+	switch value := parse(v); value.Type {
 	case gjson.String:
-		return strconv.Quote(value.Str)
+		return strconv.AppendQuote(name, value.Str)
 	case gjson.Number:
-		return value.String()
+		return append(name, value.String()...)
 	default:
-		return value.Raw
+		return append(name, v...)
 	}
 }
 
@@ -127,7 +138,7 @@ func (t *Type) pairUnequal(old, next model.Value, visit func(c child, old, next 
 		t.pair(old, next, visit)
 		return
 	}
-	olds, nexts := make([]child, 0, 8), make([]child, 0, 8)
+	olds, nexts := make([]child, 0, few), make([]child, 0, few)
 	for a, b := read(old), read(next); a.more() || b.more(); {
 		if a.more() {
 			start := a.at
@@ -211,6 +222,9 @@ func (t *Type) Replace(v model.Value, path model.Path, replace func(model.Path, 
 // builder assembles a map or a list from children.
 type builder struct{ text []byte }
 
+// builderFor makes room for a value about as long as the one given.
+func builderFor(v model.Value) builder { return builder{make([]byte, 0, len(v)+len(v)/8)} }
+
 func (b *builder) add(quotedKey string, v model.Value) {
 	if v == model.Absent {
 		return
@@ -222,12 +236,14 @@ func (b *builder) add(quotedKey string, v model.Value) {
 	b.text = append(b.text, v...)
 }
 
-// like closes the value as the same sort of container as the one given.
+// like closes the value as the same sort of container as the one given, and takes the text from the builder.
 func (b *builder) like(container model.Value) model.Value {
 	opening, closing := container[0], container[len(container)-1]
 	if len(b.text) == 0 {
 		return model.Value([]byte{opening, closing})
 	}
 	b.text[0] = opening
-	return model.Value(append(b.text, closing))
+	text := append(b.text, closing)
+	b.text = nil
+	return model.Value(unsafe.String(&text[0], len(text)))
 }

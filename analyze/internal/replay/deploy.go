@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
@@ -60,7 +61,7 @@ func (d Deploy) Play(live object.Document) (played Played, err error) {
 		return played, err
 	}
 	if !played.Refused() {
-		played.Result.Body = d.withoutArtefacts(live.Body, played.Result.Body)
+		played.Result.Body = d.withoutArtefacts(live.Body, asked, played.Result.Body)
 		played.Refusal = cmp.Or(d.foreignRelease(live.Body), invalid(d.Kind, live.Body, played.Result.Body))
 	}
 	if played.Refused() {
@@ -81,8 +82,12 @@ func (d Deploy) write(live object.Document, verb model.Verb, request, next model
 
 // withoutArtefacts undoes what decoding alone would do to the live object, since the schemas
 // at hand may be older or newer than the server's.
-func (d Deploy) withoutArtefacts(live, result model.Value) model.Value {
-	if live == model.Absent || len(d.Kind.Diff(live, result)) == 0 {
+func (d Deploy) withoutArtefacts(live, asked, result model.Value) model.Value {
+	unasked := func(delta object.Delta) bool {
+		wanted, _ := d.Kind.Lookup(asked, delta.Path)
+		return delta.New == model.Absent || wanted != delta.New
+	}
+	if live == model.Absent || !slices.ContainsFunc(d.Kind.Diff(live, result), unasked) {
 		return result
 	}
 	artefacts, stored := map[model.Path]bool{}, d.Kind.Cursor(result)

@@ -88,7 +88,11 @@ func (w Writer) entriesOf(managed []metav1.ManagedFieldsEntry, before []object.E
 		}
 		entries = append(entries, entry)
 	}
-	// The order matters: /scale can leave a holder with two entries, of which the server next reads the last.
+	return inServerOrder(entries)
+}
+
+// inServerOrder matters because /scale can leave a holder with two entries, of which the server next reads the last.
+func inServerOrder(entries []object.Entry) []object.Entry {
 	slices.SortFunc(entries, func(a, b object.Entry) int {
 		return cmp.Or(cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.Time, b.Time), cmp.Compare(a.Manager, b.Manager),
 			cmp.Compare(a.APIVersion, b.APIVersion), cmp.Compare(a.Subresource, b.Subresource), cmp.Compare(len(a.Fields), len(b.Fields)))

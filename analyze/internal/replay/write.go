@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -11,7 +12,30 @@ import (
 
 // Apply merges a manifest into the live object. Without force it fails on a conflict,
 // with an error that k8s.io/apimachinery's IsConflict recognises.
-func (w Writer) Apply(live object.Document, manifest model.Value, force bool) (_ object.Document, err error) {
+func (w Writer) Apply(live object.Document, manifest model.Value, force bool) (object.Document, error) {
+	applier := model.ManagerKey{Manager: w.Manager, Operation: model.OperationApply, Subresource: w.Subresource}
+	own := slices.IndexFunc(live.Entries, func(e object.Entry) bool { return e.ManagerKey == applier })
+	version := w.Kind.GVK.GroupVersion().String()
+	converts := object.Text(manifest, "apiVersion") != version || own >= 0 && live.Entries[own].APIVersion != version
+	// For kubectl, the server reads and rewrites the manifest in this annotation.
+	keepsAnnotation := w.Manager == model.ServerSideManager && cmp.Or(object.Field(live.Body, lastAppliedKey...), object.Field(manifest, lastAppliedKey...)) != model.Absent
+	if converts || keepsAnnotation || !canCut(live.Entries) {
+		return w.applyWhole(live, manifest, force)
+	}
+	excerpt := w.Kind.Unapplied(live.Body, manifest, object.Held(live.Entries, applier))
+	before := w.cut(excerpt, live)
+	after, err := w.applyWhole(before, excerpt.Cut(manifest), force)
+	if err != nil {
+		return after, err
+	}
+	holdsSome := slices.ContainsFunc(after.Entries, func(e object.Entry) bool { return e.ManagerKey == applier })
+	if !holdsSome && !object.Equal(before.Body, after.Body) {
+		return w.applyWhole(live, manifest, force) // the new time went with the emptied entry
+	}
+	return object.Document{Body: excerpt.Paste(live.Body, after.Body), Entries: paste(excerpt, live.Entries, after.Entries)}, nil
+}
+
+func (w Writer) applyWhole(live object.Document, manifest model.Value, force bool) (_ object.Document, err error) {
 	defer survive(&err)
 	stored, applied, err := decodeBoth(live, manifest)
 	if err != nil {
@@ -43,51 +67,21 @@ const maxUpdaters = 10
 // next is the object as decoded and defaulted, before admission; it may carry managedFields.
 func (w Writer) Update(live object.Document, next model.Value) ([]object.Entry, error) {
 	sendsEntries := w.Subresource == "" && strings.Contains(string(next), `"managedFields"`)
-	if sendsEntries || len(live.Entries)+1 >= maxUpdaters || len(live.Entries) == 0 || object.Repeats(live.Entries) {
-		return w.update(live, next)
+	if sendsEntries || len(live.Entries)+1 >= maxUpdaters || live.Body == model.Absent || !canCut(live.Entries) {
+		return w.updateWhole(live, next)
 	}
-	// The merge code is slow, so it is shown only what differs, and the entries that hold part of them.
-	narrow := object.Document{Body: "{}", Entries: []object.Entry{Untracked(w.Kind)}}
-	narrow.Entries[0].Manager += " elsewhere"
-	narrowNext, sections := model.Value("{}"), differingSections(w.Kind, live.Body, next)
-	if len(sections) == 0 {
+	excerpt := w.Kind.Differing(live.Body, next)
+	if excerpt == nil {
 		return live.Entries, nil
 	}
-	for _, name := range sections {
-		narrow.Body = object.WithMember(narrow.Body, name, object.Field(live.Body, name))
-		narrowNext = object.WithMember(narrowNext, name, object.Field(next, name))
+	updated, err := w.updateWhole(w.cut(excerpt, live), excerpt.Cut(next))
+	if err != nil {
+		return nil, err
 	}
-	narrow.Body, narrowNext = w.Kind.Narrow(narrow.Body, narrowNext)
-	var entries []object.Entry
-	for _, entry := range live.Entries {
-		involved := entry.Manager == w.Manager && entry.Subresource == w.Subresource ||
-			slices.ContainsFunc(sections, func(name string) bool { return object.Field(entry.Fields, "f:"+name) != model.Absent })
-		if involved {
-			narrow.Entries = append(narrow.Entries, entry)
-		} else {
-			entries = append(entries, entry)
-		}
-	}
-	updated, err := w.update(narrow, narrowNext)
-	for _, entry := range updated {
-		if entry.ManagerKey != narrow.Entries[0].ManagerKey {
-			entries = append(entries, entry)
-		}
-	}
-	return entries, err
+	return paste(excerpt, live.Entries, updated), nil
 }
 
-func differingSections(kind *object.Kind, old, next model.Value) []string {
-	var sections []string
-	for _, delta := range kind.Diff(old, next) {
-		if name := delta.Path.Below("").Key(); !slices.Contains(sections, name) {
-			sections = append(sections, name)
-		}
-	}
-	return sections
-}
-
-func (w Writer) update(live object.Document, next model.Value) (_ []object.Entry, err error) {
+func (w Writer) updateWhole(live object.Document, next model.Value) (_ []object.Entry, err error) {
 	defer survive(&err)
 	stored, replacement, err := decodeBoth(live, next)
 	if err != nil {

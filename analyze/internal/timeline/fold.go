@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -31,10 +32,12 @@ type fold struct {
 	builtIn, hinted *object.Kind
 	// indexed is the fold's own copy of shared, the schema last in use.
 	shared, indexed *object.Kind
+	// outlooks holds those played since the observer was last shown a new state.
+	outlooks map[*Intent]Outlook
 }
 
 func newFold(job Job, observer Observer) (*fold, error) {
-	f := &fold{job: job, observer: observer, events: order(job.Observations), out: &model.History{}}
+	f := &fold{job: job, observer: observer, events: order(job.Observations), out: &model.History{}, outlooks: map[*Intent]Outlook{}}
 	if job.Object.Name == "" {
 		f.events = slices.DeleteFunc(f.events, func(e event) bool {
 			return e.Kind != model.Request || e.Object.Namespace != job.Object.Namespace
@@ -161,9 +164,16 @@ func (f *fold) addWrite(r *Request) *model.Step {
 	return step
 }
 
+// showStored shows the observer a new revision.
+func (f *fold) showStored(at time.Time) {
+	clear(f.outlooks)
+	f.observer.Stored(View{f}, at)
+}
+
 // finish emits what is still open at the end of the evidence.
 func (f *fold) finish() {
 	f.emittedAt = model.AtEnd
+	clear(f.outlooks)
 	f.observer.Finished(View{f})
 	f.emitDeploys()
 	f.closeIncarnation(nil)

@@ -86,6 +86,9 @@ func (f *fold) compareFutures(states [2]object.Document) int {
 				return 0
 			}
 		}
+		if object.Equal(states[0].Body, states[1].Body) && slices.Equal(states[0].Entries, states[1].Entries) {
+			return 0 // nothing can tell them apart any more
+		}
 	}
 	return 0
 }

@@ -168,7 +168,7 @@ func (f *fold) adopt(rev *revision, o *model.Observation) {
 		f.deriveIntents(rev, func(model.ManagerKey) bool { return true })
 	}
 	f.forgetUnseen(rev.at)
-	f.observer.Stored(View{f}, rev.at)
+	f.showStored(rev.at)
 }
 
 func (f *fold) takeResponse(r *Request) {

@@ -19,7 +19,12 @@ type Outlook struct {
 }
 
 // Outlook plays a deployer's last manifest again.
-func (v View) Outlook(i *Intent) Outlook { return v.f.outlook(i) }
+func (v View) Outlook(i *Intent) Outlook {
+	if _, played := v.f.outlooks[i]; !played {
+		v.f.outlooks[i] = v.f.outlook(i)
+	}
+	return v.f.outlooks[i]
+}
 
 // Forecast says what that deploy will do to a field that is not as the deployer asks.
 func (v View) Forecast(i *Intent, outlook Outlook, path model.Path) model.Forecast {

@@ -83,7 +83,7 @@ func (f *fold) commitPrediction(r *Request, live, result object.Document, grade 
 		f.Values = f.Values.Weakest(model.Replayed)
 	}
 	f.noteReplayed(r.By)
-	f.observer.Stored(View{f}, r.By.At)
+	f.showStored(r.By.At)
 }
 
 func (f *fold) noteReplayed(by *Write) {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,11 +18,37 @@ import (
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
-// sealManifest splits a release's manifest into objects. What does not parse was never deployed, and is skipped.
-func sealManifest(manifest []byte, release model.Application, redactor redact.Redactor, resourceOf func(kind string) string) []model.ReleasedObject {
+// Memo remembers the documents that were sealed last, under one key. Most come again: in their
+// revision's second write, and in the next revision. Its zero value is ready for one goroutine.
+type Memo struct {
+	sealed map[[sha256.Size]byte][]model.ReleasedObject
+	size   int
+}
+
+// sealManifest splits a release's manifest into objects.
+func (m *Memo) sealManifest(manifest []byte, release model.Application, redactor redact.Redactor, resourceOf func(kind string) string) (objects []model.ReleasedObject) {
+	const mostKept = 1 << 20
+	reader := kyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(manifest)))
+	for {
+		document, err := reader.Read()
+		if err != nil {
+			return objects
+		}
+		if m.sealed == nil || m.size > mostKept {
+			*m = Memo{sealed: map[[sha256.Size]byte][]model.ReleasedObject{}}
+		}
+		digest := sha256.Sum256(append([]byte(release.Namespace+"/"+release.Name+"\n"), document...))
+		if _, known := m.sealed[digest]; !known {
+			m.sealed[digest], m.size = sealDocument(document, release, redactor, resourceOf), m.size+len(digest)+len(document)
+		}
+		objects = append(objects, m.sealed[digest]...)
+	}
+}
+
+func sealDocument(document []byte, release model.Application, redactor redact.Redactor, resourceOf func(kind string) string) []model.ReleasedObject {
 	var objects []model.ReleasedObject
 	seal := model.Sealer(redactor.Key)
-	for _, body := range documents(manifest) {
+	for _, body := range bodiesIn(document) {
 		group, _, grouped := strings.Cut(body.Get("apiVersion").String(), "/")
 		if !grouped {
 			group = ""
@@ -47,20 +74,17 @@ var (
 	clusterWideCore  = []string{"namespaces", "nodes", "persistentvolumes"}
 )
 
-func documents(manifest []byte) (bodies []rawjson.Value) {
-	reader := kyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(manifest)))
-	for {
-		document, err := reader.Read()
-		if err != nil {
-			return bodies
-		}
-		text, err := yaml.YAMLToJSON(document)
-		if body := rawjson.Value(text); err == nil && body.Get("items").IsArray() && body.Get("metadata", "name") == nil {
-			bodies = slices.AppendSeq(bodies, body.Get("items").Elements())
-		} else if err == nil {
-			bodies = append(bodies, body)
-		}
+// bodiesIn skips what does not parse, which was never deployed.
+func bodiesIn(document []byte) []rawjson.Value {
+	text, err := yaml.YAMLToJSON(document)
+	if err != nil {
+		return nil
 	}
+	body := rawjson.Value(text)
+	if body.Get("items").IsArray() && body.Get("metadata", "name") == nil {
+		return slices.Collect(body.Get("items").Elements())
+	}
+	return []rawjson.Value{body}
 }
 
 type sealer struct {

@@ -28,7 +28,7 @@ var statuses = []string{
 // Read returns what may be kept of the record in a body of the observation, or nil if it does not open.
 // The manifest comes along where it tells what Helm wants: as a run begins, and once it is deployed.
 // resource gives the plural of a kind.
-func Read(o *model.Observation, body rawjson.Value, redactor redact.Redactor, resource func(kind string) string) *model.Release {
+func (m *Memo) Read(o *model.Observation, body rawjson.Value, redactor redact.Redactor, resource func(kind string) string) *model.Release {
 	application, revision, isRecord := o.Object.ReleaseRecord()
 	if !isRecord {
 		return nil
@@ -53,7 +53,7 @@ func Read(o *model.Observation, body rawjson.Value, redactor redact.Redactor, re
 	stored := o.Kind == model.Snapshot || o.Succeeded() && !o.DryRun && o.Verb != model.VerbDelete && o.Verb != model.VerbDeleteCollection
 	if stored && len(redactor.Key) > 0 && (release.Status == "deployed" || release.Pending() && o.Verb == model.VerbCreate) {
 		release.Key = model.KeyFingerprint(redactor.Key)
-		release.Objects = sealManifest(record.Get("manifest").Text(), application, redactor, resource)
+		release.Objects = m.sealManifest(record.Get("manifest").Text(), application, redactor, resource)
 	}
 	return release
 }
