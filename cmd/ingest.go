@@ -113,6 +113,9 @@ func (a *app) ingest(ctx context.Context, options ingestOptions) error {
 	isNew := errors.Is(err, fs.ErrNotExist)
 
 	return a.write(ctx, options.writerOptions, func(s *store.Store, p *database.Pipeline) error {
+		if err := s.PaceVacuum(ctx); err != nil {
+			return err
+		}
 		readErr := a.read(ctx, p, options, bar)
 		if options.allowEmpty && errors.Is(readErr, ingest.ErrNothingFound) {
 			options.Note(fmt.Sprintf("Warning: %v.", readErr))

@@ -64,7 +64,7 @@ func start(ctx context.Context, options Options, spillFolder string, setup ...st
 		"SET GLOBAL TimeZone = 'UTC'",
 		"SET temp_directory = " + literal(spillFolder),
 		"SET write_buffer_row_group_count = 1", // a full row group goes to disk at once
-		"SET allowed_configs = ['memory_limit', 'checkpoint_threshold', 'debug_force_external']",
+		"SET allowed_configs = ['memory_limit', 'checkpoint_threshold', 'debug_force_external', 'max_vacuum_tasks']",
 		"SET GLOBAL partitioned_write_flush_threshold = 20000", // an export's rows are wide
 	}
 	if options.MemoryLimit > 0 {

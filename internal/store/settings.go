@@ -8,6 +8,8 @@ type Setting string
 const (
 	settingFormat Setting = "format"
 	settingSchema Setting = "schema"
+	// settingUnvacuumed counts the writers since the last vacuum.
+	settingUnvacuumed Setting = "unvacuumed"
 	// SettingAnalyzer is the version of the analyzer that derived the rows.
 	SettingAnalyzer Setting = "analyzer"
 	// SettingShard is the share of the objects that the database holds, as I/N.

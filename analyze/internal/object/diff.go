@@ -31,6 +31,10 @@ func (d Delta) Atomic() bool {
 // Diff returns the leaves that differ between two objects, either of which may be absent.
 func (t *Type) Diff(old, next model.Value) []Delta {
 	var deltas []Delta
+	if old == model.Absent || next == model.Absent {
+		const textPerLeaf = 32
+		deltas = make([]Delta, 0, min(len(old+next)/textPerLeaf, 256))
+	}
 	diff(Delta{Type: t, Old: old, New: next}, nil, &deltas)
 	// The order must not depend on how a client happened to order its keys.
 	slices.SortFunc(deltas, func(a, b Delta) int { return cmp.Compare(a.Path, b.Path) })

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	quickjson "github.com/go-json-experiment/json/v1"
+
 	"github.com/fieldtrail/fieldtrail/internal/clock"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
@@ -120,7 +122,7 @@ func (f *fold) checkpoint() (model.Checkpoint, bool) {
 
 func (f *fold) restore(checkpoint *model.Checkpoint) error {
 	saved := Saved{state: &f.state}
-	if err := json.Unmarshal(checkpoint.State, f.observer.Join(&saved)); err != nil {
+	if err := quickjson.Unmarshal(checkpoint.State, f.observer.Join(&saved)); err != nil {
 		return fmt.Errorf("the checkpoint of %s is damaged: %w", f.job.Object, err)
 	}
 	link := func(all fields, authors map[model.Path]int) {

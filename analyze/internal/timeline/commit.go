@@ -21,6 +21,7 @@ func (f *fold) commit(e *Result) model.Outcome {
 	if !e.baseline && !e.corrects {
 		f.observer.Wrote(View{f}, *e)
 	}
+	f.out.Changes = slices.Grow(f.out.Changes, len(e.Leaves))
 	for _, c := range e.Leaves {
 		f.emitChange(e.By.Seq, c, f.Fields.at(c.Path).Grade(e.By))
 		f.recordAuthor(e, c)

@@ -181,6 +181,7 @@ func (f *fold) finish() {
 
 // closeIncarnation ends everything that is open: with the deletion given, or for now.
 func (f *fold) closeIncarnation(deletion *Write) {
+	f.out.Spans = slices.Grow(f.out.Spans, len(f.Fields))
 	for _, path := range slices.Sorted(maps.Keys(f.Fields)) {
 		for _, open := range f.Fields[path].Spans {
 			f.emitSpan(path, open, deletion)
