@@ -155,6 +155,7 @@ func (p *Pipeline) derive(ctx context.Context, tx *store.Tx, inputs []objectInpu
 				if err := tx.AddHistory(next.id, next.rows); err != nil {
 					return err
 				}
+				model.Recycle(next.rows)
 				continue
 			}
 			obsolete = append(obsolete, next.replaceCheckpoints(tx, next.checkpoints)...)

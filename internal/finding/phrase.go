@@ -50,7 +50,7 @@ const valueLength, entriesLength = 60, 120
 
 // say fills a template. Backticks enclose code, {} takes the next of words, and any other name in braces is a slot.
 func (r Row) say(template string, words ...string) Phrase {
-	phrase := make(Phrase, 0, 16)
+	phrase := make(Phrase, 0, 2*strings.Count(template, "{")+strings.Count(template, "`")+1)
 	for template != "" {
 		var part Part
 		switch start := strings.IndexAny(template, "{`"); {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"sync"
 	"time"
 )
 
@@ -27,6 +28,27 @@ type History struct {
 	Intents        []Intent
 	UnknownIntents []UnknownIntent
 	IgnoreRules    []IgnoreRule
+}
+
+var spareHistories = sync.Pool{New: func() any { return new(History) }}
+
+// NewHistory returns an empty history, with the room of a recycled one if there is any.
+func NewHistory() *History { return spareHistories.Get().(*History) }
+
+// Recycle takes back a history that nobody will read again.
+func Recycle(h *History) {
+	*h = History{Steps: emptied(h.Steps), Changes: emptied(h.Changes), Spans: emptied(h.Spans), Findings: emptied(h.Findings)}
+	spareHistories.Put(h)
+}
+
+// emptied lets go of what the rows point to, and of more room than most objects need.
+func emptied[Row any](rows []Row) []Row {
+	const mostKept = 128
+	if cap(rows) > mostKept {
+		return nil
+	}
+	clear(rows)
+	return rows[:0]
 }
 
 // AtEnd is the EmittedAt of rows that hold only until more evidence arrives,

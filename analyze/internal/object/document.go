@@ -52,7 +52,7 @@ func Split(object model.Value) Document {
 // readEntries reads the value of managedFields, as value would.
 func readEntries(r *reader) []Entry {
 	start := *r
-	var entries []Entry
+	entries := make([]Entry, 0, few)
 	for r.at++; strings.HasPrefix(r.text[r.at:], `{"`) && r.text[start.at] == '['; {
 		entry := Entry{Fields: "{}"}
 		for r.at++; r.text[r.at-1] != '}'; {
@@ -63,7 +63,7 @@ func readEntries(r *reader) []Entry {
 		}
 		if r.at++; r.text[r.at-1] == ']' {
 			r.at++
-			return entries
+			return append([]Entry(nil), entries...)
 		}
 	}
 	*r = start

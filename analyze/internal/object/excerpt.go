@@ -13,6 +13,8 @@ type Excerpt struct {
 	typ *Type
 	// parts holds the children that belong to it, by name. Without any, the whole value does.
 	parts map[string]*Excerpt
+	// MayDrop is set where an applier may be letting go of something that it held.
+	MayDrop bool
 }
 
 func (x *Excerpt) add(c child, part *Excerpt) {
@@ -22,7 +24,7 @@ func (x *Excerpt) add(c child, part *Excerpt) {
 	if x.parts == nil {
 		x.parts = map[string]*Excerpt{}
 	}
-	x.parts[c.name] = part
+	x.parts[c.name], x.MayDrop = part, x.MayDrop || part.MayDrop
 }
 
 // withKeys adds what tells an item from the others in its list.
@@ -82,11 +84,11 @@ type application struct {
 func (t *Type) unapplied(a application) *Excerpt {
 	x := &Excerpt{typ: t}
 	if !t.divides(a.live, a.asked) || len(a.asked) == len("{}") || t.bookkeeping {
-		empty := a.asked == "{}" && t.granular && isMap(a.live)
-		same := empty || present(a.asked) != model.Absent && !t.opens(a.asked) && a.live == a.asked
+		same := a.live == a.asked && present(a.asked) != model.Absent && (!t.opens(a.asked) || a.asked == "{}")
 		if same && a.held == "{}" && !a.needed && !t.bookkeeping {
 			return nil
 		}
+		x.MayDrop = a.held != model.Absent && (a.held != "{}" || t.opens(a.asked) || a.asked == "null")
 		return x
 	}
 
@@ -119,6 +121,7 @@ func (t *Type) unapplied(a application) *Excerpt {
 		anchor.needed = true
 		x.add(asked[0], asked[0].typ.unapplied(anchor))
 	}
+	x.MayDrop = x.MayDrop || len(held) > 0 || heldItself && !a.heldItself || a.held == "{}"
 	for name := range held {
 		x.add(child{name: name}, &Excerpt{})
 	}

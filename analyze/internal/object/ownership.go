@@ -21,11 +21,13 @@ type OwnershipChange struct {
 // OwnershipChanges returns the gains and losses that lead from one managedFields to another.
 func OwnershipChanges(before, after []Entry) []OwnershipChange {
 	var moves []OwnershipChange
-	var seen []model.ManagerKey
-	for _, entry := range slices.Concat(after, before) {
-		if key := entry.ManagerKey; !slices.Contains(seen, key) {
-			seen = append(seen, key)
-			diffFields(OwnershipChange{ManagerKey: key}, Held(before, key), Held(after, key), &moves)
+	seen := make([]model.ManagerKey, 0, few)
+	for _, entries := range [][]Entry{after, before} {
+		for _, entry := range entries {
+			if key := entry.ManagerKey; !slices.Contains(seen, key) {
+				seen = append(seen, key)
+				diffFields(OwnershipChange{ManagerKey: key}, Held(before, key), Held(after, key), &moves)
+			}
 		}
 	}
 	slices.SortFunc(moves, func(a, b OwnershipChange) int {

@@ -3,6 +3,8 @@ package replay
 import (
 	"cmp"
 	"encoding/json"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,7 +16,8 @@ import (
 // with an error that k8s.io/apimachinery's IsConflict recognises.
 func (w Writer) Apply(live object.Document, manifest model.Value, force bool) (object.Document, error) {
 	applier := model.ManagerKey{Manager: w.Manager, Operation: model.OperationApply, Subresource: w.Subresource}
-	own := slices.IndexFunc(live.Entries, func(e object.Entry) bool { return e.ManagerKey == applier })
+	isOwn := func(e object.Entry) bool { return e.ManagerKey == applier }
+	own := slices.IndexFunc(live.Entries, isOwn)
 	version := w.Kind.GVK.GroupVersion().String()
 	converts := object.Text(manifest, "apiVersion") != version || own >= 0 && live.Entries[own].APIVersion != version
 	// For kubectl, the server reads and rewrites the manifest in this annotation.
@@ -23,17 +26,24 @@ func (w Writer) Apply(live object.Document, manifest model.Value, force bool) (o
 		return w.applyWhole(live, manifest, force)
 	}
 	excerpt := w.Kind.Unapplied(live.Body, manifest, object.Held(live.Entries, applier))
-	before := w.cut(excerpt, live)
-	after, err := w.applyWhole(before, excerpt.Cut(manifest), force)
+	before, asked := w.cut(excerpt, live), excerpt.Cut(manifest)
+	if excerpt.MayDrop && asksForEmpty.MatchString(string(asked)) {
+		return w.applyWhole(live, manifest, force) // whether pruning leaves an empty value depends on all around it
+	}
+	if i := slices.IndexFunc(before.Entries, isOwn); i >= 0 && !excerpt.MayDrop {
+		before.Entries[i].Fields = "{}" // which spares the search for what to prune
+	}
+	after, err := w.applyWhole(before, asked, force)
 	if err != nil {
 		return after, err
 	}
-	holdsSome := slices.ContainsFunc(after.Entries, func(e object.Entry) bool { return e.ManagerKey == applier })
-	if !holdsSome && !object.Equal(before.Body, after.Body) {
+	if !slices.ContainsFunc(after.Entries, isOwn) && !reflect.DeepEqual(object.Unstructured(before.Body), object.Unstructured(after.Body)) {
 		return w.applyWhole(live, manifest, force) // the new time went with the emptied entry
 	}
 	return object.Document{Body: excerpt.Paste(live.Body, after.Body), Entries: paste(excerpt, live.Entries, after.Entries)}, nil
 }
+
+var asksForEmpty = regexp.MustCompile(`":(\{\}|\[\]|null)`)
 
 func (w Writer) applyWhole(live object.Document, manifest model.Value, force bool) (_ object.Document, err error) {
 	defer survive(&err)

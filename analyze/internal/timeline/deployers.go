@@ -48,7 +48,7 @@ func (f *fold) intentsOutliving(deletion *Write) []*Intent {
 	if deletion.Username == "" || deletion.IsControlPlane() {
 		return nil
 	}
-	return slices.DeleteFunc(View{f}.Intents(), func(i *Intent) bool {
+	return slices.DeleteFunc(slices.Clone(View{f}.Intents()), func(i *Intent) bool {
 		sameTool := i.Tool != "" && i.Tool != model.ToolKubectl && i.Tool == deletion.Tool()
 		return sameTool || !i.By.UserDiffers(deletion.Actor) || i.By.Subresource != ""
 	})

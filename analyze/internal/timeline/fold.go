@@ -37,12 +37,13 @@ type fold struct {
 }
 
 func newFold(job Job, observer Observer) (*fold, error) {
-	f := &fold{job: job, observer: observer, events: order(job.Observations), out: &model.History{}, outlooks: map[*Intent]Outlook{}}
+	f := &fold{job: job, observer: observer, events: order(job.Observations), out: model.NewHistory(), outlooks: map[*Intent]Outlook{}}
 	if job.Object.Name == "" {
 		f.events = slices.DeleteFunc(f.events, func(e event) bool {
 			return e.Kind != model.Request || e.Object.Namespace != job.Object.Namespace
 		})
 	}
+	f.out.Steps = slices.Grow(f.out.Steps, min(len(f.events), rowsPerPiece/8))
 	if job.Resume != nil {
 		return f, f.restore(job.Resume)
 	}

@@ -106,10 +106,14 @@ func (p *PastIncarnation) Field(path model.Path) Field { return p.Fields.at(path
 
 // Intents returns what each applier wants, but for those that have since applied something that the log does not show.
 func (v View) Intents() []*Intent {
-	return slices.DeleteFunc(slices.Clone(v.f.Intents), func(i *Intent) bool {
+	lapsed := func(i *Intent) bool {
 		return v.f.handedOver(i) ||
 			slices.ContainsFunc(v.f.Unseen, func(u *unseenWrite) bool { return !u.Uncompleted && !u.Overlaps && u.By.Manager == i.By.Manager })
-	})
+	}
+	if !slices.ContainsFunc(v.f.Intents, lapsed) {
+		return v.f.Intents
+	}
+	return slices.DeleteFunc(slices.Clone(v.f.Intents), lapsed)
 }
 
 // Replaces reports whether one intent ends another, its own applier's or one whose place it takes.
