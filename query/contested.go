@@ -121,7 +121,7 @@ func contests(params Params, filter Filter, lookBack time.Time, order string) st
 						<= greatest(600, 3 * epoch(c.last_seen - c.first_seen) / (c.rounds - 1)) AS ongoing
 			FROM contests c
 			JOIN lineups l ON l.object_id = c.object_id AND l.path = c.path
-			JOIN objects o ON o.object_id = c.object_id
+			JOIN (FROM objects WHERE ` + filter.Where(params, "") + `) o ON o.object_id = c.object_id
 			LEFT JOIN findings f ON f.object_id = c.object_id AND f.finding_id = c.finding_id
 			LEFT JOIN log ON log.cluster = c.cluster
 		)`

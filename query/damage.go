@@ -21,7 +21,7 @@ func DamageOf(ctx context.Context, source Source, filter Filter) ([]Effect, erro
 	}
 	return Select[Effect](ctx, source, Statement{`
 		WITH damage AS MATERIALIZED (
-			FROM internal.damage WHERE ` + place.Where(params, "") + ` AND ` + Filter{Until: filter.Until}.Where(params, "started_at") + `
+			FROM ` + place.Damage(params) + ` WHERE ` + place.Where(params, "") + ` AND ` + Filter{Until: filter.Until}.Where(params, "started_at") + `
 				AND (ended_at IS NULL OR ` + Filter{Since: filter.Since}.Where(params, "ended_at") + `)
 		), lost AS (
 			SELECT audit_id FROM ` + ever.RuledFindings(params) + ` WHERE severity <> 'info' AND audit_id IS NOT NULL

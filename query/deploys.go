@@ -112,9 +112,9 @@ func DeploysOf(ctx context.Context, source Source, auditIDs []Text) (map[Text]De
 		AuditID Text `json:"audit_id"`
 		Deploy
 	}](ctx, source, Statement{`
-		SELECT audit_id, d.* FROM internal.deploy_writes JOIN deploys d USING (deploy_id)
+		FROM (SELECT * EXCLUDE (audit_ids), unnest(audit_ids) AS audit_id FROM internal.deploy_facts)
 		WHERE audit_id IN (SELECT unnest($audit_ids::VARCHAR::JSON::VARCHAR[]))
-		ORDER BY d.started_at, d.deploy_id`, Params{"audit_ids": clause.JSONList(auditIDs)}})
+		ORDER BY started_at, deploy_id`, Params{"audit_ids": clause.JSONList(auditIDs)}})
 	for _, row := range rows {
 		deploys[row.AuditID] = row.Deploy
 	}

@@ -27,12 +27,23 @@ type Effect struct {
 }
 
 // EffectsOf lists what some writes caused or ended, oldest first.
-func EffectsOf(ctx context.Context, source Source, auditIDs []Text) ([]Effect, error) {
+func EffectsOf(ctx context.Context, source Source, writes []Entry) ([]Effect, error) {
+	var (
+		near     Filter
+		auditIDs []Text
+	)
+	for _, write := range writes {
+		if write.AuditID != "" {
+			near.Objects, auditIDs = append(near.Objects, write.Object), append(auditIDs, write.AuditID)
+		}
+	}
 	if len(auditIDs) == 0 {
 		return nil, nil
 	}
+	params := Params{"audit_ids": clause.JSONList(auditIDs)}
 	return Select[Effect](ctx, source, Statement{`
 		WITH asked AS (SELECT unnest($audit_ids::VARCHAR::JSON::VARCHAR[]))
-		FROM effects WHERE audit_id IN (FROM asked) OR recovered_by IN (FROM asked)
-		ORDER BY started_at, cluster, namespace, resource, name, effect`, Params{"audit_ids": clause.JSONList(auditIDs)}})
+		SELECT * EXCLUDE (workload, by_admission) FROM ` + near.Damage(params) + `
+		WHERE audit_id IS NOT NULL AND (audit_id IN (FROM asked) OR recovered_by IN (FROM asked))
+		ORDER BY started_at, cluster, namespace, resource, name, effect`, params})
 }

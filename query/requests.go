@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/fieldtrail/fieldtrail/query/internal/clause"
 )
@@ -30,6 +31,15 @@ func WritesOf(ctx context.Context, source Source, filter Filter, deploy Deploy) 
 // LatestWrites lists the last writes under the filter that changed something or may have, newest first.
 func LatestWrites(ctx context.Context, source Source, filter Filter) ([]Entry, error) {
 	condition := `kind = 'write' AND outcome IN ('changed', 'accepted', 'conflict') AND name <> '' AND ` + clause.HasHistory
+	// Finding the period first spares DuckDB reading every column of every step.
+	params := Params{}
+	latest, err := one[struct{ Since time.Time }](ctx, source, Statement{`
+		SELECT min(ts) AS since FROM (
+			SELECT ts FROM ` + filter.NamedSteps(params) + ` WHERE ` + condition + ` AND ` + filter.Where(params, "ts", "username", "manager", "principal") + `
+			ORDER BY ts DESC` + filter.Limit() + `)`, params})
+	if filter.Since = latest.Since; err != nil || filter.Since.IsZero() {
+		return nil, err
+	}
 	return entriesWhere(ctx, source, filter, Params{}, condition, "ts DESC, object_id, seq DESC", detail{most: mostPerEntry})
 }
 
@@ -50,8 +60,11 @@ func entriesWhere(ctx context.Context, source Source, filter Filter, params Para
 	// The narrower the filter, the less of the changes DuckDB reads.
 	byTime := func(a, b Entry) int { return a.At.Compare(b.At) }
 	filter.Since, filter.Until, filter.Actor = slices.MinFunc(entries, byTime).At, slices.MaxFunc(entries, byTime).At, ""
-	if !slices.ContainsFunc(entries, func(e Entry) bool { return e.Object != entries[0].Object }) {
-		filter.Object = entries[0].Object
+	filter.Objects = nil
+	for _, entry := range entries {
+		if !slices.Contains(filter.Objects, entry.Object) {
+			filter.Objects = append(filter.Objects, entry.Object)
+		}
 	}
 	return entries, describe(ctx, source, filter, entries, how)
 }

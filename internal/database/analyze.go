@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -111,6 +112,8 @@ func (p piece) size() int64 {
 
 // derive replaces the rows of pending objects. All cores analyze, and this goroutine stores.
 func (p *Pipeline) derive(ctx context.Context, tx *store.Tx, inputs []objectInput, didOne func()) error {
+	// Rows in this order let DuckDB skip the row groups of other objects.
+	slices.SortFunc(inputs, func(a, b objectInput) int { return cmp.Compare(a.id, b.id) })
 	var ids, obsolete []int64
 	rewound := store.Positions{}
 	for i := range inputs {

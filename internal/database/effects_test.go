@@ -240,7 +240,7 @@ func TestEffectsFollowWhatJoinsObjects(t *testing.T) {
 			for id, name := range s.names {
 				names += fmt.Sprintf("'%s': '%s', ", id, name)
 			}
-			s.ingested().expect(`SELECT name, effect, (`+names+`})[audit_id], (`+names+`})[recovered_by] FROM internal.damage ORDER BY name`, c.want...)
+			s.ingested().expect(`SELECT name, effect, (`+names+`})[audit_id], (`+names+`})[recovered_by] FROM internal.damage_in(NULL::VARCHAR[]) ORDER BY name`, c.want...)
 		})
 	}
 }

@@ -28,6 +28,8 @@ type History struct {
 	Intents        []Intent
 	UnknownIntents []UnknownIntent
 	IgnoreRules    []IgnoreRule
+	// Controllers has the last controller of a pod, a ReplicaSet or a Job, if it has had one.
+	Controllers []Object
 }
 
 var spareHistories = sync.Pool{New: func() any { return new(History) }}

@@ -18,9 +18,9 @@ import (
 // them; table functions change settings; and scalars escape the memory limit.
 type sandbox struct{ query.Source }
 
-// harmlessTables are the table functions that read nothing but their arguments and the catalog.
+// harmlessTables are the table functions that read nothing but their arguments, the catalog and the relations.
 var harmlessTables = []string{
-	"unnest", "range", "generate_series", "json_each", "json_tree",
+	"unnest", "range", "generate_series", "json_each", "json_tree", "damage_in",
 	"duckdb_columns", "duckdb_constraints", "duckdb_functions", "duckdb_keywords", "duckdb_schemas", "duckdb_settings",
 	"duckdb_tables", "duckdb_types", "duckdb_views", "pragma_database_size", "pragma_table_info", "pragma_version",
 }

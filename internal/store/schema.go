@@ -54,7 +54,7 @@ func migrate(ctx context.Context, db *sql.DB, query func(*view) string) error {
 		}
 	}
 	for _, v := range views() {
-		fmt.Fprintf(&statements, "CREATE OR REPLACE VIEW %s AS\n%s\n;\n", v.name, query(v))
+		statements.WriteString(v.definition(query(v)))
 	}
 	if _, err := tx.ExecContext(ctx, statements.String()); err != nil {
 		return err
@@ -89,6 +89,9 @@ func describe(ctx context.Context, q querier) error {
 	var comments strings.Builder
 	shared := meaningsIn(glossary, "")
 	for _, v := range views() {
+		if v.takes != "" {
+			continue
+		}
 		fmt.Fprintf(&comments, "COMMENT ON VIEW %s IS %s;\n", v.name, literal(v.about))
 		for _, column := range columns[v.name] {
 			meaning, own := v.meanings[column]

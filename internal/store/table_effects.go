@@ -27,6 +27,12 @@ func init() {
 		r.text("last_pods", optionalJSON(s.LastPods))
 		r.boolean("dropped", s.Dropped)
 	})
+	declareDerived("controllers", func(h *model.History) []model.Object { return h.Controllers }, func(r *row, owner *model.Object) {
+		r.integer("emitted_at", model.AtEnd)
+		r.name("owner_group", owner.Group)
+		r.name("owner_resource", owner.Resource)
+		r.name("owner_name", owner.Name)
+	})
 	declareDerived("triggers", func(h *model.History) []model.Trigger { return h.Triggers }, func(r *row, t *model.Trigger) {
 		r.integer("emitted_at", t.EmittedAt)
 		r.text("kind", string(t.Kind))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"embed"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -23,12 +24,14 @@ var (
 //	-- verb: create, update or ...   what a column means
 //	-- @day ts                       the column by whose day an export is partitioned
 //	-- @export shared                see exportRule
+//	-- @takes namespaces             the parameters that make it a table macro
 type view struct {
 	name, source string
 	about        string
 	// meanings holds the view's own, and those of the views that it reads.
 	meanings map[string]string
 	day      string
+	takes    string
 	export   exportRule
 }
 
@@ -66,6 +69,7 @@ var views = sync.OnceValue(func() (ordered []*view) {
 		}
 		maps.Copy(v.meanings, meaningsIn(v.source, "-- "))
 		v.about, v.day, v.export = v.comment("-- "), v.comment("-- @day "), exportRule(v.comment("-- @export "))
+		v.takes = v.comment("-- @takes ")
 		ordered = append(ordered, v)
 		return v
 	}
@@ -85,6 +89,14 @@ func (v *view) comment(prefix string) string {
 
 // query is the view's SELECT statement.
 func (v *view) query() string { return strings.TrimRight(v.source, "; \n") }
+
+// definition creates the view with a query in the place of its own.
+func (v *view) definition(query string) string {
+	if v.takes != "" {
+		return fmt.Sprintf("CREATE OR REPLACE MACRO %s(%s) AS TABLE\n%s\n;\n", v.name, v.takes, query)
+	}
+	return fmt.Sprintf("CREATE OR REPLACE VIEW %s AS\n%s\n;\n", v.name, query)
+}
 
 // meaningsIn reads the lines of the form "column: meaning" that have a prefix.
 func meaningsIn(text, prefix string) map[string]string {

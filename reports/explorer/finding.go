@@ -44,7 +44,7 @@ func (v *visit) finding(ctx context.Context) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		page.outcome, err = v.outcomeOf(asking, wordsAbout(f.Object, f.At), []query.Entry{{AuditID: f.AuditID, Findings: found}})
+		page.outcome, err = v.outcomeOf(asking, wordsAbout(f.Object, f.At), []query.Entry{{Object: f.Object, AuditID: f.AuditID, Findings: found}})
 		return err
 	})
 	group.Go(func() (err error) {

@@ -75,7 +75,7 @@ func (v *visit) follow(ctx context.Context, h *history, lanes []query.Lane) (err
 	if h.Entries, h.omitted, err = query.Entries(ctx, v.Source, filter, h.Fields); err != nil {
 		return err
 	}
-	h.Effects, err = query.EffectsOf(ctx, v.Source, auditIDs(h.Entries))
+	h.Effects, err = query.EffectsOf(ctx, v.Source, h.Entries)
 	return err
 }
 

@@ -49,7 +49,7 @@ func (v *visit) outcomeOf(ctx context.Context, words say.Setting, entries []quer
 			o.FixFor = words.Field(findings[0].Object, findings[0].Parsed)
 		}
 	}
-	effects, err := query.EffectsOf(ctx, v.Source, auditIDs(entries))
+	effects, err := query.EffectsOf(ctx, v.Source, entries)
 	o.Effects = effectRows(words, effects, auditIDs(entries))
 	return o, err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
@@ -62,13 +64,18 @@ func (v *visit) write(ctx context.Context) error {
 		}
 		page.Changes = append(page.Changes, row)
 	}
-	if page.outcome, err = v.outcomeOf(ctx, words, entries); err != nil {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		page.Deploy, err = v.deployOf(ctx, entry.AuditID)
 		return err
-	}
-	if page.Deploy, err = v.deployOf(ctx, entry.AuditID); err != nil {
+	})
+	group.Go(func() (err error) {
+		if page.outcome, err = v.outcomeOf(ctx, words, entries); err == nil {
+			page.Warning, err = v.shortfalls(ctx)
+		}
 		return err
-	}
-	if page.Warning, err = v.shortfalls(ctx); err != nil {
+	})
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	return show(v, "write.html", page)

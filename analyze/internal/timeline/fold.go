@@ -177,6 +177,7 @@ func (f *fold) finish() {
 	clear(f.outlooks)
 	f.observer.Finished(View{f})
 	f.emitDeploys()
+	f.emitController()
 	f.closeIncarnation(nil)
 }
 

@@ -5,4 +5,4 @@
 -- started_at: When it began (UTC).
 -- ended_at: When it ended (UTC); NULL while it lasts.
 -- recovered_by: The audit ID of the write that ended it.
-SELECT * EXCLUDE (workload, by_admission) FROM internal.damage WHERE audit_id IS NOT NULL
+SELECT * EXCLUDE (workload, by_admission) FROM internal.damage_in(NULL::VARCHAR[]) WHERE audit_id IS NOT NULL

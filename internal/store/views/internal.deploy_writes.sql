@@ -5,11 +5,14 @@ WITH tool_writes AS NOT MATERIALIZED (
     -- One shard holds only a share of each run, and would piece it together wrongly.
     FROM internal.tool_write_facts WHERE NOT EXISTS (FROM internal.settings WHERE key = 'shard' AND value <> '0/1')
 ), open_runs AS (
-    -- The minute only makes the next join an equality.
-    SELECT *, unnest(generate_series(date_trunc('minute', started_at), open_until, INTERVAL 1 MINUTE)) AS minute FROM internal.run_windows
+    -- The minute and the clue, which is the application or else the client, only make the next join an equality.
+    SELECT *, unnest(list_distinct([
+        hash(application, application_namespace), hash(application, NULL::VARCHAR), hash(cluster, if(tool = 'argocd', tool, principal), true)])) AS clue
+    FROM (SELECT *, unnest(generate_series(date_trunc('minute', started_at), open_until, INTERVAL 1 MINUTE)) AS minute FROM internal.run_windows)
 ), candidates AS (
     SELECT w.object_id, w.seq, w.audit_id, r.deploy_id, r.tool <> 'argocd' AND w.namespace = r.application_namespace AS at_home
     FROM tool_writes w JOIN open_runs r ON r.minute = date_trunc('minute', w.ts)
+        AND r.clue = if(w.application IS NULL, hash(w.cluster, if(w.tool = 'argocd', w.tool, w.principal), true), hash(w.application, w.application_namespace))
     WHERE w.ts BETWEEN r.started_at AND r.open_until
         AND (w.cluster = r.cluster OR r.remote AND w.application IS NOT NULL)
         AND if(r.tool = 'argocd', w.tool = 'argocd', w.principal = r.principal AND w.user_agent IS NOT DISTINCT FROM r.user_agent)

@@ -92,7 +92,8 @@ func (f Filter) Where(params Params, timeColumn string, actorColumns ...string) 
 		bind(timeColumn+" <= $until::VARCHAR::TIMESTAMP", "until", timestamp(f.Until))
 	}
 	if len(actorColumns) > 0 && f.Actor != "" {
-		bind("contains(lower(concat_ws(chr(31), "+strings.Join(actorColumns, ", ")+")), lower($actor))", "actor", f.Actor)
+		// Column by column, DuckDB tests each distinct name once.
+		bind("coalesce(contains(lower("+strings.Join(actorColumns, "), lower($actor)) OR contains(lower(")+"), lower($actor)), false)", "actor", f.Actor)
 	}
 	return strings.Join(conditions, " AND ")
 }

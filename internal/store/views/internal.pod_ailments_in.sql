@@ -1,11 +1,12 @@
 -- One row per time that a pod was killed, crashed or could not start, with the write that is to blame, if one is.
 -- @export never
+-- @takes namespaces
 
 -- A write is a candidate only through what joins it to the pod. Time merely rules candidates out.
 WITH ailing AS (
-    FROM internal.symptom_facts WHERE resource = 'pods' AND effect <> 'pod-deleted'
+    FROM internal.symptom_facts WHERE resource = 'pods' AND effect <> 'pod-deleted' AND (namespaces IS NULL OR list_contains(namespaces, namespace))
 ), triggers AS (
-    FROM internal.trigger_facts SEMI JOIN ailing USING (cluster, namespace) WHERE kind IN ('template', 'config')
+    FROM internal.trigger_facts SEMI JOIN ailing USING (cluster, namespace) WHERE kind IN ('template', 'config') AND (namespaces IS NULL OR list_contains(namespaces, namespace))
 ), revisions AS (
     SELECT *, row_number() OVER life AS ordinal, lag(ts) OVER life AS previous_ts
     FROM triggers WHERE revision IS NOT NULL WINDOW life AS (PARTITION BY object_id ORDER BY ts, audit_id)

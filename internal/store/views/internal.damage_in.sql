@@ -1,11 +1,14 @@
 -- One row per thing that befell an object. audit_id is NULL where no logged write explains it.
+-- No cause reaches past its namespace, but DuckDB cannot see that. So this takes a list of them, or NULL for all.
 -- @export never
+-- @takes namespaces
 WITH ailments AS MATERIALIZED (
-    FROM internal.pod_ailments
+    FROM internal.pod_ailments_in(namespaces)
 ), deletions AS MATERIALIZED (
-    FROM internal.pod_deletions
+    FROM internal.pod_deletions_in(namespaces)
 ), outages AS (
-    SELECT *, coalesce(ended_at, 'infinity') AS until FROM internal.symptom_facts WHERE effect IN ('unavailable', 'no-endpoints')
+    SELECT *, coalesce(ended_at, 'infinity') AS until FROM internal.symptom_facts
+    WHERE effect IN ('unavailable', 'no-endpoints') AND (namespaces IS NULL OR list_contains(namespaces, namespace))
 ), timed AS (
     -- The hour only makes joins equalities, so that a long history costs no more than its length.
     SELECT *, unnest(generate_series(date_trunc('hour', started_at - INTERVAL 5 MINUTE),
@@ -35,7 +38,8 @@ WITH ailments AS MATERIALIZED (
     -- The pods are well, and the Service has let go of them.
     SELECT o.object_id, o.started_at, 3, o.started_at, t.audit_id, t.target, NULL, t.kind, t.evidence
     FROM (FROM outages ANTI JOIN witnesses USING (object_id, started_at) WHERE dropped) o
-    JOIN internal.trigger_facts t ON (t.cluster, t.namespace, t.target) = (o.cluster, o.namespace, 'services/' || o.name)
+    JOIN (FROM internal.trigger_facts WHERE kind <> 'config' AND (namespaces IS NULL OR list_contains(namespaces, namespace))) t
+        ON (t.cluster, t.namespace, t.target) = (o.cluster, o.namespace, 'services/' || o.name)
     WHERE t.ts BETWEEN o.started_at - INTERVAL 1 MINUTE AND least(o.until - INTERVAL 1 SECOND, o.started_at + INTERVAL 1 SECOND)
     QUALIFY row_number() OVER (PARTITION BY o.object_id, o.started_at ORDER BY t.ts > o.started_at, abs(epoch(o.started_at - t.ts)), t.audit_id) = 1
 ), causes AS (
@@ -48,14 +52,16 @@ WITH ailments AS MATERIALIZED (
     SELECT * EXCLUDE (looped_at, revised_by), 'template' AS kind FROM ailments
     UNION ALL BY NAME
     SELECT * EXCLUDE (looped_at, revised_by) REPLACE ('crash-loop' AS effect, looped_at AS started_at), 'template' AS kind FROM ailments WHERE looped_at IS NOT NULL
+), levers AS (
+    SELECT *, unnest(list_distinct([target, workload])) AS lever FROM harms WHERE ended_at IS NOT NULL AND audit_id IS NOT NULL
+), pulls AS MATERIALIZED (
+    FROM internal.trigger_facts SEMI JOIN (SELECT DISTINCT cluster, namespace FROM internal.symptom_facts WHERE (namespaces IS NULL OR list_contains(namespaces, namespace))) USING (cluster, namespace)
+    WHERE (namespaces IS NULL OR list_contains(namespaces, namespace))
 ), recoveries AS (
     -- The last write, while the harm lasted, to what caused it. A revision whose own pods fell ill meanwhile mended nothing.
     SELECT h.object_id, h.effect, h.started_at, arg_max(t.audit_id, (t.ts, t.audit_id)) AS recovered_by
-    FROM (
-        SELECT *, unnest(generate_series(date_trunc('hour', started_at), ended_at + INTERVAL 1 SECOND, INTERVAL 1 HOUR)) AS hour
-        FROM (SELECT *, unnest(list_distinct([target, workload])) AS lever FROM harms WHERE ended_at IS NOT NULL AND audit_id IS NOT NULL)
-    ) h
-    JOIN internal.trigger_facts t ON t.cluster = h.cluster AND t.namespace = h.namespace AND t.target = h.lever AND date_trunc('hour', t.ts) = h.hour
+    FROM (SELECT *, unnest(generate_series(date_trunc('hour', started_at), ended_at + INTERVAL 1 SECOND, INTERVAL 1 HOUR)) AS hour FROM levers) h
+    JOIN pulls t ON t.cluster = h.cluster AND t.namespace = h.namespace AND t.target = h.lever AND date_trunc('hour', t.ts) = h.hour
     ANTI JOIN ailments a ON a.revised_by = t.audit_id AND a.audit_id = h.audit_id
     WHERE t.ts > h.started_at AND t.ts <= h.ended_at + INTERVAL 1 SECOND AND t.audit_id <> h.audit_id
         AND if(h.kind = 'scale', t.added_replicas > 0, t.kind NOT IN ('scale', 'delete'))
