@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -61,19 +62,24 @@ var tableCell = strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`).Replace
 func TestDocsOfCommandsAreCurrent(t *testing.T) {
 	var page strings.Builder
 	root := newRoot()
-	fmt.Fprintf(&page, "\n## Flags of every command\n%s", flagTable(root))
+	shared := sharedFlags(root)
+	fmt.Fprintf(&page, "\n## Flags of every command\n%s", flagTable(flagsOf(root)))
+	fmt.Fprintf(&page, "\n## Shared flags\n%s", flagTable(shared))
 	for _, group := range append(root.Groups(), &cobra.Group{Title: "Other commands"}) {
 		fmt.Fprintf(&page, "\n## %s\n", strings.TrimSuffix(group.Title, ":"))
 		for _, command := range root.Commands() {
 			if command.GroupID == group.ID {
-				page.WriteString(commandSections(command))
+				page.WriteString(commandSections(command, shared))
 			}
 		}
 	}
 	checkGenerated(t, "../docs/commands.md", page.String())
 }
 
-func commandSections(command *cobra.Command) string {
+// namingHelp is the help on arguments, which the page's opening has in full.
+var namingHelp = regexp.MustCompile(`\n\n(OBJECT|FIELD) is .*\n.*`)
+
+func commandSections(command *cobra.Command, shared []flagRow) string {
 	var sections strings.Builder
 	for _, member := range family(command) {
 		if member.HasSubCommands() {
@@ -81,29 +87,64 @@ func commandSections(command *cobra.Command) string {
 		}
 		name := strings.TrimPrefix(member.CommandPath(), "fieldtrail ")
 		example := strings.ReplaceAll(strings.TrimPrefix(member.Example, "  "), "\n  ", "\n")
-		fmt.Fprintf(&sections, "\n### %s\n\n`%s %s`\n\n%s\n\n```sh\n%s\n```\n%s",
-			name, member.Parent().CommandPath(), member.Use, cmp.Or(member.Long, member.Short+"."), example, flagTable(member))
+		fmt.Fprintf(&sections, "\n### %s\n\n`%s %s`\n\n%s\n\n```sh\n%s\n```\n",
+			name, member.Parent().CommandPath(), member.Use, namingHelp.ReplaceAllString(cmp.Or(member.Long, member.Short+"."), ""), example)
+		var names []string
+		own := slices.DeleteFunc(flagsOf(member), func(flag flagRow) bool {
+			if slices.Contains(shared, flag) {
+				names = append(names, "`--"+flag.name+"`")
+			}
+			return slices.Contains(shared, flag)
+		})
+		if sections.WriteString(flagTable(own)); len(names) > 0 {
+			fmt.Fprintf(&sections, "\n[Shared flags](#shared-flags): %s.\n", strings.Join(names, ", "))
+		}
 	}
 	return sections.String()
 }
 
-func flagTable(command *cobra.Command) string {
-	var rows strings.Builder
+type flagRow struct{ name, spelt, usage string }
+
+func flagsOf(command *cobra.Command) (rows []flagRow) {
 	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		argument, usage := pflag.UnquoteUsage(flag)
-		name := strings.TrimSpace("--" + flag.Name + " " + strings.ToUpper(argument))
+		spelt := strings.TrimSpace("--" + flag.Name + " " + strings.ToUpper(argument))
 		if flag.Shorthand != "" {
-			name = "-" + flag.Shorthand + ", " + name
+			spelt = "-" + flag.Shorthand + ", " + spelt
 		}
 		if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, flag.DefValue) {
 			usage += " (default " + flag.DefValue + ")"
 		}
-		fmt.Fprintf(&rows, "| `%s` | %s |\n", name, tableCell(usage))
+		rows = append(rows, flagRow{flag.Name, spelt, usage})
 	})
-	if rows.Len() == 0 {
+	return rows
+}
+
+// sharedFlags gives each flag that several commands have alike, in its commonest meaning.
+func sharedFlags(root *cobra.Command) []flagRow {
+	uses := map[flagRow]int{}
+	for _, command := range family(root) {
+		for _, flag := range flagsOf(command) {
+			uses[flag]++
+		}
+	}
+	maps.DeleteFunc(uses, func(_ flagRow, n int) bool { return n < 2 })
+	shared := slices.SortedFunc(maps.Keys(uses), func(a, b flagRow) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), uses[b]-uses[a], cmp.Compare(a.usage, b.usage))
+	})
+	return slices.CompactFunc(shared, func(a, b flagRow) bool { return a.name == b.name })
+}
+
+func flagTable(flags []flagRow) string {
+	if len(flags) == 0 {
 		return ""
 	}
-	return "\n| Flag | Meaning |\n|---|---|\n" + rows.String()
+	var table strings.Builder
+	table.WriteString("\n| Flag | Meaning |\n|---|---|\n")
+	for _, flag := range flags {
+		fmt.Fprintf(&table, "| `%s` | %s |\n", flag.spelt, tableCell(flag.usage))
+	}
+	return table.String()
 }
 
 func TestDocsOfSQLAreCurrent(t *testing.T) {
@@ -148,9 +189,9 @@ func TestDocsOfSQLAreCurrent(t *testing.T) {
 	slices.Sort(sharedRows)
 	page.WriteString(sections.String() + "\n### Shared columns\n" + header + strings.Join(slices.Compact(sharedRows), ""))
 
-	page.WriteString("\n## Ready queries\n")
+	page.WriteString("\n## Ready queries\n\nEach name leads to its SQL, which `fieldtrail query --list -o wide` prints too.\n\n| Name | Answers |\n|---|---|\n")
 	for _, ready := range query.ReadyQueries() {
-		fmt.Fprintf(&page, "\n### %s\n\n%s\n\n```sql\n%s\n```\n", ready.Name, ready.Question, ready.SQL)
+		fmt.Fprintf(&page, "| [`%s`](../query/ready/%[1]s.sql) | %s |\n", ready.Name, tableCell(ready.Question))
 	}
 	checkGenerated(t, "../docs/sql.md", page.String())
 }

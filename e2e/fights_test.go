@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -67,6 +69,17 @@ var fights = []fight{
 			d.byHand("set env deploy/web A- DEBUG=1")
 		},
 		holds: keepsMemory(`"1Gi"`),
+	},
+	{
+		name: "unwanted-hotfix", manifest: checkedDeployment, styles: []style{kubectlServer, helmServer, fluxLibrary, kubectlClient, helm3Client},
+		kind: "drift", way: 1, changes: memoryLimit,
+		start: func(d *deployer) { d.mustDeploy(); d.byHand("set resources deploy/web --limits=memory=1Gi") },
+		holds: keepsMemory(`"256Mi"`),
+	},
+	{
+		name: "capped", manifest: checkedDeployment, styles: []style{kubectlServer, helmServer, kubectlClient, helm3Client}, kind: "mutation",
+		start: func(d *deployer) { d.capMemory("128Mi"); d.mustDeploy() },
+		holds: func(d *deployer) error { return d.deploysTo(memoryLimit, `"128Mi"`) },
 	},
 	{
 		name: "applied-hotfix", manifest: checkedDeployment, styles: []style{kubectlServer}, kind: "drift",
@@ -182,6 +195,22 @@ func (d *deployer) autoscale(replicas int) {
 		User: "system:kube-controller-manager", Agent: "kube-controller-manager/v1", Method: "PATCH", Path: d.url() + "/scale",
 		ContentType: controlplane.MergePatch, Body: fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas),
 	}))
+}
+
+// capMemory has a webhook put a limit in the place of any other, and waits until it does.
+func (d *deployer) capMemory(limit string) {
+	err := d.Admit(d.t.Context(), controlplane.Webhook{Name: "cap.example.com", Namespace: d.namespace, Mutate: func(object []byte) string {
+		if gjson.GetBytes(object, "spec.template.spec.containers.0.resources.limits.memory").Str == limit {
+			return ""
+		}
+		return `[{"op":"replace","path":"/spec/template/spec/containers/0/resources/limits/memory","value":"` + limit + `"}]`
+	}})
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	d.desk().within(time.Minute, "the webhook to be called", func() bool {
+		return strings.Contains(d.kubectl(admin, "create --dry-run=server -o json -f -", d.text()), limit)
+	})
 }
 
 func (d *deployer) mustBeRefused() {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -99,6 +100,32 @@ func TestFixEndsRealFights(t *testing.T) {
 		t.Errorf("still %s: %s %s", left.Get("state"), left.Get("kind"), left.Get("summary"))
 	}
 	t.Logf("%d fights", len(bouts))
+}
+
+func TestFixMovesTheLimitsOfARealAutoscaler(t *testing.T) {
+	l := startLab(t, controlplane.Options{Controllers: []string{"horizontalpodautoscaling"}})
+	app, d := l.deployer("scaled", kubectlClient, checkedDeployment), l.desk()
+	settlesAt := func(replicas string) {
+		d.within(time.Minute, "the autoscaler to scale to "+replicas, func() bool { return app.values()[".spec.replicas"] == replicas })
+	}
+	l.kubectl(ci, "create -f -", app.text())
+	l.kubectl(ci, "autoscale deploy/web --min=4 --max=5 -n scaled")
+	settlesAt("4")
+	app.byHand("scale deploy/web --replicas=8")
+	settlesAt("5")
+
+	var id string
+	d.within(time.Minute, "the log to show it", func() bool {
+		d.run("ingest", l.AuditLog())
+		id = d.query(`SELECT finding_id FROM overrides WHERE other_username = '` + string(oncall) + `' AND state = 'open'`).Get("0.finding_id").Str
+		return id != ""
+	})
+	expectText(t, d.run("timeline", "deploy/web"), "horizontalpodautoscalers/web")
+	fixes := d.run("fix", id, "-o", "json")
+	if err := app.follow(gjson.Get(fixes, "0.steps.0")); err != nil {
+		t.Fatalf("%v:\n%s", err, fixes)
+	}
+	settlesAt("8")
 }
 
 func TestAPatchOfAFixFailsOnceTheObjectHasMovedOn(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fieldtrail/fieldtrail/internal/finding"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/query/internal/clause"
 )
 
 // Fixes lists the ways to end a finding, the recommended one first. Where they can be, their steps are played offline.
@@ -58,11 +59,8 @@ func situationOf(ctx context.Context, source Source, f Finding) (s finding.Situa
 // autoscalerOf returns the one HorizontalPodAutoscaler that scales an object, or the zero state.
 func autoscalerOf(ctx context.Context, source Source, target model.ObjectState) (model.ObjectState, error) {
 	found, err := Select[model.Object](ctx, source, Statement{`
-		SELECT cluster, api_group, resource, namespace, name FROM field_values
-		WHERE cluster = $cluster AND resource = 'horizontalpodautoscalers' AND namespace = $namespace AND to_seq IS NULL
-			AND path IN ('.spec.scaleTargetRef.name', '.spec.scaleTargetRef.kind')
-		GROUP BY ALL
-		HAVING bool_or(path LIKE '%.name' AND (value ->> '$') = $name) AND bool_or(path LIKE '%.kind' AND (value ->> '$') = $kind)`,
+		FROM ` + clause.ScaleTargets(`cluster = $cluster AND resource = 'horizontalpodautoscalers' AND namespace = $namespace AND to_seq IS NULL`) + `
+		WHERE list_contains(target_names, $name::VARCHAR) AND list_contains(target_kinds, lower($kind::VARCHAR))`,
 		Params{"cluster": target.Object.Cluster, "namespace": target.Object.Namespace, "name": target.Object.Name, "kind": gjson.Get(string(target.Document), "kind").Str}})
 	if err != nil || len(found) != 1 {
 		return model.ObjectState{}, err

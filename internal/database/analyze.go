@@ -125,11 +125,6 @@ func (p *Pipeline) derive(ctx context.Context, tx *store.Tx, inputs []objectInpu
 			rewound[in.id] = -1
 		}
 	}
-	tx.Rewind(ctx, rewound)
-	tx.Unmark(ctx, ids)
-	if err := p.definitions.refresh(ctx, tx, inputs); err != nil {
-		return err
-	}
 
 	// The queue is long enough for the cores to go on while DuckDB compresses a row group.
 	const queueSize = 16 * mebibyte
@@ -152,6 +147,11 @@ func (p *Pipeline) derive(ctx context.Context, tx *store.Tx, inputs []objectInpu
 		})
 	})
 	group.Go(func() error {
+		tx.Rewind(ctx, rewound)
+		tx.Unmark(ctx, ids)
+		if err := p.definitions.refresh(ctx, tx, inputs); err != nil {
+			return err
+		}
 		for next := range pieces {
 			room.Release(next.size())
 			if next.rows != nil {

@@ -240,7 +240,11 @@ func TestEffectsFollowWhatJoinsObjects(t *testing.T) {
 			for id, name := range s.names {
 				names += fmt.Sprintf("'%s': '%s', ", id, name)
 			}
-			s.ingested().expect(`SELECT name, effect, (`+names+`})[audit_id], (`+names+`})[recovered_by] FROM internal.damage_in(NULL::VARCHAR[]) ORDER BY name`, c.want...)
+			db := s.ingested()
+			for _, namespaces := range []string{"NULL::VARCHAR[]", "['shop']"} {
+				db.expect(`SELECT name, effect, (`+names+`})[audit_id], (`+names+`})[recovered_by] FROM internal.damage_in(`+namespaces+`) ORDER BY name`, c.want...)
+			}
+			db.expect(`SELECT name FROM internal.damage_in(['other'])`)
 		})
 	}
 }

@@ -167,3 +167,20 @@ func TestMissingDatabaseSaysHowToMakeOne(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEveryEighthWriterVacuums(t *testing.T) {
+	path, vacuums := filepath.Join(t.TempDir(), "paced.duckdb"), ""
+	for range vacuumEvery + 1 {
+		s := mustOpen(t, path, Options{Create: true})
+		if err := s.PaceVacuum(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		vacuums += column(t, s, `SELECT if(current_setting('max_vacuum_tasks') > 0, 'v', '-')`)[0]
+		if err := s.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if vacuums != "-------v-" {
+		t.Errorf("the writers went %s", vacuums)
+	}
+}

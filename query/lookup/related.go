@@ -66,14 +66,9 @@ func (s *selector) addRelated() error {
 		), owned AS (
 			SELECT object_id FROM ` + clause.Owners(scope) + ` o JOIN chosen c USING (cluster, namespace)
 			WHERE (c.resource, c.name) IN ((owner_resource, owner_name), (workload_resource, workload_name))
-		), targets AS (
-			SELECT cluster, namespace, object_id, list(value->>'$') FILTER (path_elements[3] = '.name') AS names,
-				list(lower(value->>'$') || 's') FILTER (path_elements[3] = '.kind') AS resources
-			FROM field_values WHERE path IN ('.spec.scaleTargetRef.name', '.spec.scaleTargetRef.kind', '.spec.targetRef.name', '.spec.targetRef.kind')
-				AND ` + scope + ` GROUP BY ALL
 		), scalers AS (
-			SELECT object_id FROM targets JOIN chosen USING (cluster, namespace)
-			WHERE list_contains(names, name) AND list_contains(coalesce(resources, ['deployments']), resource)
+			SELECT object_id FROM ` + clause.ScaleTargets(scope) + ` JOIN chosen c USING (cluster, namespace)
+			WHERE list_contains(target_names, c.name) AND list_contains(coalesce(target_kinds, ['deployment']), left(c.resource, -1))
 		), pod_labels AS (
 			SELECT cluster, namespace, list(path_elements[-1][2:] || '=' || (value->>'$')) AS labels FROM template
 			WHERE path_elements[-3:-2] = ['.metadata', '.labels'] GROUP BY cluster, namespace, object_id

@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
@@ -12,6 +14,31 @@ const elsewhere = Unknown + " elsewhere"
 
 // canCut is false where the server's next write will remake entries that it does not concern.
 func canCut(entries []object.Entry) bool { return len(entries) > 0 && !object.Repeats(entries) }
+
+func (w Writer) isApplier(e object.Entry) bool {
+	return e.ManagerKey == model.ManagerKey{Manager: w.Manager, Operation: model.OperationApply, Subresource: w.Subresource}
+}
+
+var asksForEmpty = regexp.MustCompile(`":(\{\}|\[\]|null)`)
+
+// excerptOfApply returns nil where the result can depend on all of the object.
+func (w Writer) excerptOfApply(live object.Document, manifest model.Value) *object.Excerpt {
+	own := object.Entry{APIVersion: w.Kind.GVK.GroupVersion().String()}
+	converts := object.Text(manifest, "apiVersion") != own.APIVersion
+	if i := slices.IndexFunc(live.Entries, w.isApplier); i >= 0 {
+		converts, own = converts || live.Entries[i].APIVersion != own.APIVersion, live.Entries[i]
+	}
+	// For kubectl, the server reads and rewrites the manifest in this annotation.
+	keepsAnnotation := w.Manager == model.ServerSideManager && cmp.Or(object.Field(live.Body, lastAppliedKey...), object.Field(manifest, lastAppliedKey...)) != model.Absent
+	if converts || keepsAnnotation || !canCut(live.Entries) {
+		return nil
+	}
+	excerpt := w.Kind.Unapplied(live.Body, manifest, own.Fields)
+	if excerpt.MayDrop && asksForEmpty.MatchString(string(excerpt.Cut(manifest))) {
+		return nil // whether pruning leaves an empty value depends on all around it
+	}
+	return excerpt
+}
 
 // cut returns an excerpt's share of an object and of its managedFields.
 func (w Writer) cut(excerpt *object.Excerpt, live object.Document) object.Document {

@@ -1,10 +1,8 @@
 package replay
 
 import (
-	"cmp"
 	"encoding/json"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,35 +13,23 @@ import (
 // Apply merges a manifest into the live object. Without force it fails on a conflict,
 // with an error that k8s.io/apimachinery's IsConflict recognises.
 func (w Writer) Apply(live object.Document, manifest model.Value, force bool) (object.Document, error) {
-	applier := model.ManagerKey{Manager: w.Manager, Operation: model.OperationApply, Subresource: w.Subresource}
-	isOwn := func(e object.Entry) bool { return e.ManagerKey == applier }
-	own := slices.IndexFunc(live.Entries, isOwn)
-	version := w.Kind.GVK.GroupVersion().String()
-	converts := object.Text(manifest, "apiVersion") != version || own >= 0 && live.Entries[own].APIVersion != version
-	// For kubectl, the server reads and rewrites the manifest in this annotation.
-	keepsAnnotation := w.Manager == model.ServerSideManager && cmp.Or(object.Field(live.Body, lastAppliedKey...), object.Field(manifest, lastAppliedKey...)) != model.Absent
-	if converts || keepsAnnotation || !canCut(live.Entries) {
+	excerpt := w.excerptOfApply(live, manifest)
+	if excerpt == nil {
 		return w.applyWhole(live, manifest, force)
 	}
-	excerpt := w.Kind.Unapplied(live.Body, manifest, object.Held(live.Entries, applier))
-	before, asked := w.cut(excerpt, live), excerpt.Cut(manifest)
-	if excerpt.MayDrop && asksForEmpty.MatchString(string(asked)) {
-		return w.applyWhole(live, manifest, force) // whether pruning leaves an empty value depends on all around it
-	}
-	if i := slices.IndexFunc(before.Entries, isOwn); i >= 0 && !excerpt.MayDrop {
+	before := w.cut(excerpt, live)
+	if i := slices.IndexFunc(before.Entries, w.isApplier); i >= 0 && !excerpt.MayDrop {
 		before.Entries[i].Fields = "{}" // which spares the search for what to prune
 	}
-	after, err := w.applyWhole(before, asked, force)
+	after, err := w.applyWhole(before, excerpt.Cut(manifest), force)
 	if err != nil {
 		return after, err
 	}
-	if !slices.ContainsFunc(after.Entries, isOwn) && !reflect.DeepEqual(object.Unstructured(before.Body), object.Unstructured(after.Body)) {
+	if !slices.ContainsFunc(after.Entries, w.isApplier) && !reflect.DeepEqual(object.Unstructured(before.Body), object.Unstructured(after.Body)) {
 		return w.applyWhole(live, manifest, force) // the new time went with the emptied entry
 	}
 	return object.Document{Body: excerpt.Paste(live.Body, after.Body), Entries: paste(excerpt, live.Entries, after.Entries)}, nil
 }
-
-var asksForEmpty = regexp.MustCompile(`":(\{\}|\[\]|null)`)
 
 func (w Writer) applyWhole(live object.Document, manifest model.Value, force bool) (_ object.Document, err error) {
 	defer survive(&err)
