@@ -120,7 +120,7 @@ func TestFixMovesTheLimitsOfARealAutoscaler(t *testing.T) {
 		id = d.query(`SELECT finding_id FROM overrides WHERE other_username = '` + string(oncall) + `' AND state = 'open'`).Get("0.finding_id").Str
 		return id != ""
 	})
-	expectText(t, d.run("timeline", "deploy/web"), "horizontalpodautoscalers/web")
+	expectText(t, d.run("timeline", "deploy/web"), "hpa/web")
 	fixes := d.run("fix", id, "-o", "json")
 	if err := app.follow(gjson.Get(fixes, "0.steps.0")); err != nil {
 		t.Fatalf("%v:\n%s", err, fixes)
