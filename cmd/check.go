@@ -24,10 +24,11 @@ import (
 
 type checkOptions struct {
 	liveChoice
-	files  []string
-	deploy model.DeployFlags
-	failOn model.Severity
-	format outputFormat
+	files     []string
+	deploy    model.DeployFlags
+	failOn    model.Severity
+	format    outputFormat
+	rulesFile string
 }
 
 const checkMarkdown outputFormat = "markdown"
@@ -76,6 +77,7 @@ as it last was. With any of them, the others take the tool's defaults.`,
 	flags.BoolVar(&force, "force-conflicts", false, "take the fields that a server-side apply conflicts on")
 	liveFlag(command, &o.liveChoice)
 	failOnFlag(command, &o.failOn)
+	a.rulesFlag(command, &o.rulesFile)
 	choiceVar(command, &o.format, "output", "o", "output `format`", outputTable, outputWide, outputJSON, checkMarkdown)
 	return command
 }
@@ -99,6 +101,10 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	if len(o.files) == 0 {
 		return usagef("name the manifests with -f, such as -f deploy.yaml; -f - reads stdin")
 	}
+	rules, err := a.loadRules(o.rulesFile)
+	if err != nil {
+		return err
+	}
 	manifests, err := manifest.Read(o.files, a.stdin)
 	if err != nil {
 		return err
@@ -114,6 +120,9 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 		return a.ask(ctx, func(source query.Source) error {
 			report, err := a.checkAgainst(ctx, source, o, manifests, wanted)
 			if err != nil {
+				return err
+			}
+			if report.Quieted, err = query.ApplyRules(ctx, source, report.Objects, rules); err != nil {
 				return err
 			}
 			return errors.Join(a.printCheck(o.format, report), gateCheck(report, o.failOn))

@@ -30,7 +30,7 @@ shows it, and each patch fails if that has changed.`,
 			return a.ask(command.Context(), func(source query.Source) error { return a.fix(command.Context(), source, args[0], format) })
 		},
 	}
-	choiceVar(command, &format, "output", "o", "output `format`", outputTable, outputJSON)
+	choiceVar(command, &format, "output", "o", "output `format`", outputTable, outputWide, outputJSON)
 	return command
 }
 
@@ -53,7 +53,7 @@ func (a *app) fix(ctx context.Context, source query.Source, prefix string, forma
 	if format == outputJSON {
 		return reports.WriteJSON(a.stdout, fixes)
 	}
-	a.out.Fixes(found[0], fixes)
+	a.outFor(format).Fixes(found[0], fixes)
 	if len(fixes[0].Steps) > 0 {
 		a.sayf("The steps fit the object as of %s.", spell.Moment(fixes[0].AsOf))
 	}

@@ -63,14 +63,18 @@ type CheckedFinding struct {
 	OtherAt       *time.Time `json:"other_ts"`
 	Summary       string     `json:"summary"`
 	Advice        string     `json:"advice"`
+	// Acknowledged is the reason of the user's rule that acknowledges the finding.
+	Acknowledged Text `json:"acknowledged"`
 
 	Parsed model.Path     `json:"-"`
 	Words  finding.Phrase `json:"-"`
+
+	actor, other model.Actor
 }
 
-// Severity is that of the worst finding. A refusal fails the deploy, and counts as medium whatever its cause.
+// Severity is that of the worst finding that is not acknowledged. A refusal fails the deploy, and counts as medium whatever its cause.
 func (c Checked) Severity() (worst model.Severity) {
-	if len(c.Findings) > 0 {
+	if len(c.Findings) > 0 && c.Findings[0].Acknowledged == "" {
 		worst = c.Findings[0].Severity
 	}
 	if c.Result == model.VerdictRefused && worst != model.High {
@@ -152,7 +156,7 @@ func checkedFinding(object model.Object, f model.PredictedFinding) CheckedFindin
 	return CheckedFinding{
 		Kind: f.Kind, Severity: f.Severity, Path: Text(f.Path.String()), Old: f.Old, New: f.New, Reverts: f.Reverts, Webhook: Text(f.Webhook),
 		OtherManager: Text(f.Other.Manager), OtherUsername: Text(f.Other.Username), OtherAuditID: Text(f.OtherAuditID), OtherAt: moment(f.OtherAt),
-		Summary: "The deploy " + words.String() + ".", Advice: f.Advice, Parsed: f.Path, Words: words,
+		Summary: "The deploy " + words.String() + ".", Advice: f.Advice, Parsed: f.Path, Words: words, actor: f.Actor, other: f.Other,
 	}
 }
 

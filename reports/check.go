@@ -25,6 +25,8 @@ type Check struct {
 	LogEnd, Now time.Time
 	// Shortfalls are the evidence that is known to be missing.
 	Shortfalls []model.Shortfall
+	// Quieted counts the findings that the user's rules leave out.
+	Quieted int
 }
 
 // verdicts are in the order in which a reader cares for them.
@@ -57,7 +59,11 @@ func checkLines(o query.Checked, all bool) (lines []checkLine) {
 	told := map[model.Path]bool{}
 	for _, f := range o.Findings {
 		told[f.Parsed] = true
-		lines = append(lines, checkLine{f.Severity, forewarning(f)})
+		text := forewarning(f)
+		if f.Acknowledged != "" {
+			text = prose.Say("{} (acknowledged: {})", text, spell.Sanitize(string(f.Acknowledged)))
+		}
+		lines = append(lines, checkLine{f.Severity, text})
 	}
 	plain := slices.DeleteFunc(slices.Clone(o.Changes), func(c query.CheckedChange) bool {
 		return c.Routine || told[c.Parsed] || o.Result == model.VerdictCreated && !all
@@ -130,12 +136,15 @@ func (c Check) tally() string {
 		}
 	}
 	text := spell.Count(len(c.Objects), "object") + ": " + strings.Join(parts, ", ") + "."
+	if c.Quieted > 0 {
+		text += " Your rules quiet " + spell.Count(c.Quieted, "finding") + "."
+	}
 	switch {
 	case warned > 0:
 		return text + " " + spell.Count(warned, "finding") + "."
 	case len(c.Shortfalls) > 0:
 		return text + " The evidence is incomplete."
-	case counts[model.VerdictUnknown]+counts[model.VerdictRefused] == 0:
+	case counts[model.VerdictUnknown]+counts[model.VerdictRefused]+c.Quieted == 0:
 		return text + " No findings."
 	}
 	return text

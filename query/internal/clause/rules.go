@@ -1,11 +1,13 @@
 package clause
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/query/internal/rules"
 )
 
@@ -23,6 +25,33 @@ func ruleReason(all []rules.Rule, action rules.Action, params Params) string {
 		return "NULL::VARCHAR"
 	}
 	return "CASE" + cases.String() + " END"
+}
+
+// RuleSubject is what rules can match of a finding that is not in the database.
+type RuleSubject struct {
+	model.Object
+	Kind           model.FindingKind `json:"kind"`
+	Path           string            `json:"path,omitempty"`
+	Webhook        string            `json:"webhook,omitempty"`
+	Manager        string            `json:"manager,omitempty"`
+	Username       string            `json:"username,omitempty"`
+	Principal      string            `json:"principal,omitempty"`
+	OtherManager   string            `json:"other_manager,omitempty"`
+	OtherUsername  string            `json:"other_username,omitempty"`
+	OtherPrincipal string            `json:"other_principal,omitempty"`
+}
+
+// RuleVerdicts is a statement that gives, for each subject in turn, the reasons for which it is quieted and acknowledged.
+func (f Filter) RuleVerdicts(params Params, subjects []RuleSubject) string {
+	text, _ := json.Marshal(subjects) // strings always encode
+	params["subjects"] = string(text)
+	columns := strings.Fields("cluster api_group resource namespace name kind path webhook manager username principal other_manager other_username other_principal")
+	for i, column := range columns {
+		columns[i] = fmt.Sprintf("value->>'%s' AS %[1]s", column)
+	}
+	relation := `(SELECT key::BIGINT AS place, ` + strings.Join(columns, ", ") + ` FROM json_each($subjects::VARCHAR))`
+	return `SELECT ` + ruleReason(f.Rules, rules.Quiet, params) + ` AS quieted, ` + ruleReason(f.Rules, rules.Acknowledge, params) + ` AS acknowledged
+		FROM ` + f.Named(params, relation, "principal", "other_principal") + ` ORDER BY place`
 }
 
 // RuleMatches is SQL for a list that says of each rule whether it matches any row.
