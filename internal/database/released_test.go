@@ -27,7 +27,7 @@ var release = flag.Bool("release", false, "write the database of the present for
 var releasedWrites = workload.ConfigMaps{Objects: 1, WritesEach: 1200}
 
 // releasedFormat is the latest format of which testdata/released has a database.
-const releasedFormat = 1
+const releasedFormat = 2
 
 const releasedPruned, releasedHeld = 100, 1190
 
@@ -93,7 +93,7 @@ func writeReleased(t *testing.T, stem string) {
 	d := newDatabase(t, Options{}).ingested(history[:releasedHeld])
 	check(t, d.Prune(t.Context(), history[releasedPruned].Received))
 
-	// With a damaged line and an unfinished write, so that no relation is empty.
+	// With a damaged line, and writes that are unfinished or lack bodies, so that no relation is empty.
 	lines, err := workload.Lines(recordings + "incidents/audit.jsonl.gz")
 	check(t, err)
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, `"resource":"events"`) })
@@ -101,7 +101,14 @@ func writeReleased(t *testing.T, stem string) {
 	check(t, ingest.ReadStream(t.Context(), "audit.log", log, readOptions, func(batch model.Batch) error { return d.Add(t.Context(), batch) }))
 	unfinished := history[releasedHeld-1]
 	unfinished.Object.Name, unfinished.Completed, unfinished.Code, unfinished.Bodies = "unfinished", time.Time{}, 0, model.Bodies{}
-	d.ingested([]model.Observation{unfinished})
+	unnamed, named := history[0], history[1]
+	unnamed.Object.Namespace, unnamed.Object.Name = "sparse", ""
+	unnamed.Bodies = model.Bodies{Request: `{"metadata":{"generateName":"job-"}}`}
+	named.Object.Namespace, named.Object.Name, named.FieldManager, named.Bodies = "sparse", "job-x7k2p", "helm", model.Bodies{}
+	edited := history[9]
+	edited.Object, edited.Bodies = named.Object, model.Bodies{}
+	check(t, d.Add(t.Context(), model.Batch{Shortfalls: []model.Shortfall{{Kind: model.ShortfallPartialExport, Source: "audit.log"}}}))
+	d.ingested([]model.Observation{unfinished, unnamed, named, edited})
 
 	digests := map[string]string{}
 	for _, row := range d.rows(`
@@ -109,6 +116,9 @@ func writeReleased(t *testing.T, stem string) {
 		FROM duckdb_columns() WHERE schema_name = 'main' AND NOT internal GROUP BY table_name`) {
 		var view struct{ Query string }
 		check(t, json.Unmarshal([]byte(row), &view))
+		if strings.HasSuffix(view.Query, " shortfalls") {
+			view.Query += " WHERE kind <> 'outdated'" // as a later release may find it
+		}
 		if digests[view.Query] = digestOf(t, d.store, view.Query); strings.HasPrefix(digests[view.Query], "0 rows") {
 			t.Errorf("%s gives no rows", view.Query)
 		}

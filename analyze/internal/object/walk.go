@@ -243,7 +243,8 @@ func (b *builder) like(container model.Value) model.Value {
 		return model.Value([]byte{opening, closing})
 	}
 	b.text[0] = opening
-	text := append(b.text, closing)
+	b.text = append(b.text, closing)
+	closed := unsafe.String(&b.text[0], len(b.text))
 	b.text = nil
-	return model.Value(unsafe.String(&text[0], len(text)))
+	return model.Value(closed)
 }
