@@ -39,10 +39,20 @@ func (d Difference) sort() {
 	slices.SortStableFunc(d.Moves, func(a, b object.OwnershipChange) int { return cmp.Compare(a.Path, b.Path) })
 }
 
+func (d Difference) search(path model.Path) (at int, found bool) {
+	return slices.BinarySearchFunc(d.Deltas, path, func(delta object.Delta, path model.Path) int { return cmp.Compare(delta.Path, path) })
+}
+
 // Changes reports whether a value differs at the path.
 func (d Difference) Changes(path model.Path) bool {
-	_, found := slices.BinarySearchFunc(d.Deltas, path, func(delta object.Delta, path model.Path) int { return cmp.Compare(delta.Path, path) })
+	_, found := d.search(path)
 	return found
+}
+
+// changesWithin reports whether one differs at the path or beneath it.
+func (d Difference) changesWithin(path model.Path) bool {
+	firstBeneath, _ := d.search(path.Item(""))
+	return d.Changes(path) || firstBeneath < len(d.Deltas) && d.Deltas[firstBeneath].Path.Within(path)
 }
 
 func (rev *revision) showsOwners() bool { return len(rev.doc.Entries) > 0 }

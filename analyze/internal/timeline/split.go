@@ -139,7 +139,7 @@ func (f *fold) couldMove(r *Request, rev *revision, move object.OwnershipChange,
 		return own.Changes(move.Path) || f.Owners == model.Observed && !f.stale()
 	case move.Gained:
 		return false
-	case own.Changes(move.Path) || slices.ContainsFunc(own.Deltas, func(d object.Delta) bool { return d.Path.Within(move.Path) }):
+	case own.changesWithin(move.Path):
 		return true // the first entry of a map takes the map from whoever held it empty
 	}
 	// A loss without a change: a webhook put the value back, the oldest entries were merged, or an applier let go.
