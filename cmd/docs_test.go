@@ -282,6 +282,9 @@ func TestDocsShowRealOutput(t *testing.T) {
 func replay(t *testing.T, dir, session string) string {
 	var transcript strings.Builder
 	for _, line := range prompt.FindAllString(session, -1) {
+		if strings.Contains(line, "SELECT") && !strings.Contains(line, "ORDER BY") {
+			t.Errorf("%s: add ORDER BY, or the rows come in any order", line)
+		}
 		shell := exec.Command("sh", "-c", line[len("$ "):])
 		shell.Dir, shell.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "FIELDTRAIL_WIDTH=100"}
 		output, err := shell.CombinedOutput()
