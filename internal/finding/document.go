@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
 	"github.com/tidwall/gjson"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
@@ -90,13 +91,11 @@ type place struct {
 	guards []operation
 }
 
-var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
-
 func locate(document model.Value, path model.Path) place {
 	at := place{value: gjson.Parse(string(document))}
 	for at.path != path {
 		next := path.Below(at.path)
-		step, child := pointerEscapes.Replace(next.Key()), at.value.Map()[next.Key()]
+		step, child := jsonpointer.Escape(next.Key()), at.value.Map()[next.Key()]
 		if next.Key() == "" {
 			items, keys := at.value.Array(), keysOf(next)
 			i := slices.IndexFunc(items, func(item gjson.Result) bool { return hasKeys(item, keys) })

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
 	"github.com/tidwall/gjson"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
@@ -17,7 +18,7 @@ func ignoreRule(p *plan, heir string) Fix {
 	pointer, name := at.pointer, p.deployer.Application.Name
 	for at.path != p.Path {
 		at.path = p.Path.Below(at.path)
-		pointer += "/" + cmp.Or(pointerEscapes.Replace(at.path.Key()), "0")
+		pointer += "/" + cmp.Or(jsonpointer.Escape(at.path.Key()), "0")
 	}
 	// Flux reads a target's names as regular expressions.
 	fluxRule := fmt.Sprintf("{paths: [%s], target: {kind: %s, name: %s}}", quoted(pointer), kind, quoted(regexp.QuoteMeta(p.Object.Name)))

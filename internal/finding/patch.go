@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
 	"github.com/tidwall/gjson"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
@@ -77,7 +78,7 @@ func addition(document model.Value, path model.Path, value model.Value) operatio
 	}
 	next, step := path.Below(at.path), "-"
 	if next.Key() != "" {
-		step = pointerEscapes.Replace(next.Key())
+		step = jsonpointer.Escape(next.Key())
 	}
 	return operation{"add", at.pointer + "/" + step, assemble(next, []model.Field{{Path: path, Value: value}})}
 }

@@ -224,7 +224,7 @@ func (p *plan) apply(manager string, leaves []model.Field, why string) (Step, mo
 
 // lastApplied returns the manifest in the annotation, if it can be spelt.
 func (p *plan) lastApplied() model.Value {
-	manifest := model.Value(text(p.valueAt(model.FieldPath("metadata", "annotations", model.LastAppliedAnnotation))))
+	manifest := model.Value(text(p.valueAt(model.LastAppliedPath)))
 	if withheld(manifest) || !gjson.Valid(string(manifest)) {
 		return model.Absent
 	}
@@ -233,7 +233,7 @@ func (p *plan) lastApplied() model.Value {
 
 // setLastApplied changes what a client-side apply takes for its last manifest, and so what it removes.
 func (p *plan) setLastApplied(manifest model.Value, why string) {
-	annotation := model.Field{Path: model.FieldPath("metadata", "annotations", model.LastAppliedAnnotation), Value: quoted(string(manifest))}
+	annotation := model.Field{Path: model.LastAppliedPath, Value: quoted(string(manifest))}
 	command := []string{"kubectl", "apply", "set-last-applied", "-f", "-"}
 	p.run(Step{Why: why, Run: command, Stdin: printable(manifest)},
 		model.RehearsedRequest{Manager: model.ServerSideManager, Method: model.MethodMergePatch, Body: assemble("", []model.Field{annotation})})

@@ -20,6 +20,9 @@ const RedactedPrefix = "hmac:"
 // LastAppliedAnnotation holds the manifest of the last client-side apply.
 const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
+// LastAppliedPath is where an object has that annotation.
+var LastAppliedPath = FieldPath("metadata", "annotations", LastAppliedAnnotation)
+
 // CellOf is the value of a cell that DuckDB has spelt as JSON.
 func CellOf(text string) Value {
 	switch {

@@ -6,7 +6,7 @@ import (
 )
 
 // vacuumEvery is how many writers that only add evidence share one vacuum. DuckDB would otherwise merge row groups
-// at each checkpoint, and so rewrite tens of megabytes to make room of a few rows.
+// at each checkpoint, and so rewrite tens of megabytes to free the room of a few rows.
 const vacuumEvery = 8
 
 // PaceVacuum is for a writer that adds evidence and then ends. It turns DuckDB's vacuum off, unless it is this one's turn.

@@ -159,9 +159,6 @@ func (f *fight) add(field query.FieldRounds) {
 	f.Evidence = f.Evidence.Weakest(field.Evidence)
 }
 
-// lastAppliedPath is bookkeeping: it is fought over because other fields are.
-var lastAppliedPath = model.FieldPath("metadata", "annotations", model.LastAppliedAnnotation)
-
 // covers reports whether f is fought on every object that other is, and weighs no less at a gate.
 func (f *fight) covers(other *fight) bool {
 	return f.Severity.Rank() >= other.Severity.Rank() && (f.Acknowledged == "" || other.Acknowledged != "") &&
@@ -180,7 +177,7 @@ func foldSiblings(ranked []*fight) []fight {
 	for _, f := range ranked {
 		key := cause{f.writes, f.Severity, f.Acknowledged}
 		at, ok := leaders[key]
-		if !ok && f.path == lastAppliedPath {
+		if !ok && f.path == model.LastAppliedPath { // it is fought over because other fields are
 			at = slices.IndexFunc(fights, func(leader fight) bool { return leader.covers(f) })
 			ok = at >= 0
 		}

@@ -105,18 +105,18 @@ func (p Report) tellDamage(i incident) prose.Phrase {
 			to, end = log.Log.LastEvent, "the log ends"
 		}
 	}
+	what, lasting := p.befell(fates[0]), "for"
+	if times := repeatsOf(fates[0]); times > 1 {
+		what, lasting = prose.Say("{} {}", what, spelt(times)), "in"
+	}
 	var told prose.Phrase
-	switch times := repeatsOf(fates[0]); {
+	switch duration := spell.Duration(to.Sub(from)); {
 	case effectOf(fates[0][0]) == model.EffectPodDeleted:
 		told = prose.Say("At {}, {}.", p.moment(from), p.befell(fates[0]))
-	case times > 1 && ended:
-		told = prose.Say("From {}, {} {} in {}.", p.moment(from), p.befell(fates[0]), spelt(times), spell.Duration(to.Sub(from)))
-	case times > 1:
-		told = prose.Say("From {}, {} {}, and it is not over when {}, {} later.", p.moment(from), p.befell(fates[0]), spelt(times), end, spell.Duration(to.Sub(from)))
 	case ended:
-		told = prose.Say("From {}, {} for {}.", p.moment(from), p.befell(fates[0]), spell.Duration(to.Sub(from)))
+		told = prose.Say("From {}, {} {} {}.", p.moment(from), what, lasting, duration)
 	default:
-		told = prose.Say("From {}, {}, and it is not over when {}, {} later.", p.moment(from), p.befell(fates[0]), end, spell.Duration(to.Sub(from)))
+		told = prose.Say("From {}, {}, and it is not over when {}, {} later.", p.moment(from), what, end, duration)
 	}
 	for _, fate := range fates[1:] {
 		told = prose.Say("{} {}.", told, p.befell(fate))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-openapi/jsonpointer"
 	"github.com/itchyny/gojq"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -117,7 +118,6 @@ func selected(expression string, body model.Value) (pointers []string) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), jqTimeout)
 	defer cancel()
-	escape := strings.NewReplacer("~", "~0", "/", "~1")
 	for results := query.RunWithContext(ctx, document); len(pointers) < maxSelected; {
 		result, more := results.Next()
 		steps, isPath := result.([]any)
@@ -128,7 +128,7 @@ func selected(expression string, body model.Value) (pointers []string) {
 		}
 		pointer := ""
 		for _, step := range steps {
-			pointer += "/" + escape.Replace(fmt.Sprint(step))
+			pointer += "/" + jsonpointer.Escape(fmt.Sprint(step))
 		}
 		pointers = append(pointers, pointer)
 	}

@@ -20,7 +20,7 @@ func detectDrift(s scene) {
 		}
 		for _, d := range drifted {
 			forecast := s.Forecast(asked, outlook, d.Path)
-			if forecast == model.ForecastMutated || forecast == model.ForecastIgnored || d.Path.Within(object.StatusPath) || d.Path == object.LastAppliedPath || s.Ignores(asked, d.Path) {
+			if forecast == model.ForecastMutated || forecast == model.ForecastIgnored || d.Path.Within(object.StatusPath) || d.Path == model.LastAppliedPath || s.Ignores(asked, d.Path) {
 				continue
 			}
 			if by := drifter(s, asked, d, forecast); by != nil {

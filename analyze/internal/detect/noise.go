@@ -69,7 +69,7 @@ var noiseRules = []noiseRule{
 	{name: "replicaset-scaling", resources: []string{"replicasets"}, starts: object.Under(object.SpecPath, "replicas", "minReadySeconds"), routine: betweenMachines},
 	{name: "endpoints", resources: []string{"endpoints", "endpointslices"}, routine: betweenMachines},
 	{name: "node-lifecycle", resources: []string{"nodes"}, starts: []model.Path{taintsPath}, routine: func(c noiseCase) bool { return len(movedTaints(c.old, c.next)) == 0 }},
-	{name: "last-applied", starts: []model.Path{object.LastAppliedPath}, routine: func(c noiseCase) bool { return c.next != model.Absent || c.recreates != model.Absent }},
+	{name: "last-applied", starts: []model.Path{model.LastAppliedPath}, routine: func(c noiseCase) bool { return c.next != model.Absent || c.recreates != model.Absent }},
 	{name: "release-bookkeeping", starts: trackingPaths, routine: func(c noiseCase) bool { return !c.reverts }},
 	{
 		name:    "release-bookkeeping",

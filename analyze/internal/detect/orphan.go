@@ -77,7 +77,7 @@ func (o *orphans) openAll(s scene, e timeline.Result, drops []drop) {
 	if len(drops) == 0 {
 		return
 	}
-	seen, stored := map[model.Path]bool{object.LastAppliedPath: true}, s.Kind().Cursor(e.After)
+	seen, stored := map[model.Path]bool{model.LastAppliedPath: true}, s.Kind().Cursor(e.After)
 	for _, row := range o.Open {
 		seen[row.Path] = true
 	}

@@ -173,7 +173,7 @@ func causeOf(row model.Finding, by, theirs *timeline.Write, builtIn bool) model.
 		return model.CauseInjectedCA
 	case row.Mechanism == model.MechanismRecreate:
 		return model.CauseRecreate
-	case row.Path == object.LastAppliedPath:
+	case row.Path == model.LastAppliedPath:
 		return model.CauseLostLastApplied
 	case byHand(by) && deploys(theirs) || byHand(theirs) && deploys(by):
 		return model.CauseHotfix

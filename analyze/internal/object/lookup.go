@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
+
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
@@ -80,7 +82,6 @@ func (t *Type) MayDrop(patch model.Value, path model.Path) bool {
 // A trailing "-" is read as the list's last item.
 func (t *Type) Pointer(v model.Value, pointer string) model.Path {
 	var path model.Path
-	unescape := strings.NewReplacer("~1", "/", "~0", "~")
 	for _, token := range strings.Split(pointer, "/")[1:] {
 		switch {
 		case isList(v) && t.associative:
@@ -94,7 +95,7 @@ func (t *Type) Pointer(v model.Value, pointer string) model.Path {
 			}
 			path, v, t = items[i].path(path), items[i].value, t.items
 		case t.granular && !isList(v):
-			name := unescape.Replace(token)
+			name := jsonpointer.Unescape(token)
 			path = path.Field(name)
 			v, t = t.descend(v, "."+name)
 		default:
@@ -184,9 +185,8 @@ var validationStep = regexp.MustCompile(`[^.\[\]]+|\[[^\]]*\]`)
 // Validated turns a field as validation names it, spec.ports[0].name, into the path of what it addresses in v.
 func (t *Type) Validated(v model.Value, field string) model.Path {
 	var pointer strings.Builder
-	escape := strings.NewReplacer("~", "~0", "/", "~1")
 	for _, step := range validationStep.FindAllString(field, -1) {
-		pointer.WriteString("/" + escape.Replace(strings.Trim(step, "[]")))
+		pointer.WriteString("/" + jsonpointer.Escape(strings.Trim(step, "[]")))
 	}
 	return t.Pointer(v, pointer.String())
 }

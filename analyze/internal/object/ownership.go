@@ -109,7 +109,7 @@ func diffFields(at OwnershipChange, before, after model.Value, moves *[]Ownershi
 		return
 	}
 	deduced.pairUnequal(before, after, func(c child, before, after model.Value) {
-		if before != after && c.name != "." {
+		if before != after && c.name != itself {
 			diffFields(OwnershipChange{Path: memberPath(at.Path, c.name), ManagerKey: at.ManagerKey}, before, after, moves)
 		}
 	})

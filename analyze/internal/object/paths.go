@@ -6,7 +6,6 @@ import "github.com/fieldtrail/fieldtrail/internal/model"
 var (
 	MetadataPath    = model.FieldPath("metadata")
 	AnnotationsPath = MetadataPath.Field("annotations")
-	LastAppliedPath = AnnotationsPath.Field(model.LastAppliedAnnotation)
 	FinalizersPath  = MetadataPath.Field("finalizers")
 	SpecPath        = model.FieldPath("spec")
 	DataPath        = model.FieldPath("data")

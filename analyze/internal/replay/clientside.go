@@ -14,7 +14,7 @@ import (
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
-var lastAppliedKey = []string{"metadata", "annotations", model.LastAppliedAnnotation}
+var lastAppliedKey = model.LastAppliedPath.Keys()
 
 // applyClientSide sends the patch that leads from the tool's last manifest to this one. Helm keeps
 // that in its release; kubectl, and Argo CD which embeds it, in an annotation.

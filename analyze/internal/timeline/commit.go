@@ -74,7 +74,7 @@ func (f *fold) serverChose(e *Result, d object.Delta) bool {
 	case r == nil || r.Sent == model.Absent:
 		return d.Default && d.Old == model.Absent || f.kind().Allocated(d.Path) && len(f.ownersAfter(e.Moves, d.Path)) == 0
 	case e.Asked != nil && r.replaces() && r.By.Applies():
-		return d.Path != object.LastAppliedPath && !e.Asked.Asks(f.kind(), d.Path)
+		return d.Path != model.LastAppliedPath && !e.Asked.Asks(f.kind(), d.Path)
 	case r.replaces() && d.Default && d.Old == model.Absent:
 		return true // the body is logged after defaulting
 	case r.Verb == model.VerbUpdate && d.Path.Within(object.StatusPath):

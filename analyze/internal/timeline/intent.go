@@ -122,7 +122,7 @@ func (f *fold) readIntent(e *Result) {
 // setsLastApplied recognises kubectl apply set-last-applied, which amends another manager's manifest and deploys nothing.
 func setsLastApplied(e *Result) bool {
 	return e.Asked.clientSide() && e.By.Manager == model.ServerSideManager && e.AskedBefore != nil && e.AskedBefore.By.Manager != e.By.Manager &&
-		!slices.ContainsFunc(e.Deltas, func(d object.Delta) bool { return d.Path != object.LastAppliedPath })
+		!slices.ContainsFunc(e.Deltas, func(d object.Delta) bool { return d.Path != model.LastAppliedPath })
 }
 
 // lastApplied returns the object's own manifest. Controllers copy the annotation to the objects that they make.
@@ -198,11 +198,11 @@ func (f *fold) deriveIntents(rev *revision, unseen func(model.ManagerKey) bool) 
 	}
 	if manifest := f.lastApplied(rev.doc.Body); manifest != model.Absent {
 		holder := model.ManagerKey{Manager: model.ClientSideManager, Operation: model.OperationUpdate}
-		if spans := f.Fields.at(object.LastAppliedPath).Spans; len(spans) > 0 {
+		if spans := f.Fields.at(model.LastAppliedPath).Spans; len(spans) > 0 {
 			holder = spans[0].ManagerKey
 		}
 		if holder.Operation == model.OperationUpdate && unseen(holder) {
-			derive(holder, model.MethodClientSideApply, manifest, object.LastAppliedPath)
+			derive(holder, model.MethodClientSideApply, manifest, model.LastAppliedPath)
 		}
 	}
 	for _, entry := range rev.doc.Entries {

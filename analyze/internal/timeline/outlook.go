@@ -153,7 +153,7 @@ func (f *fold) outlook(i *Intent) (outlook Outlook) {
 		outlook.sort()
 	}
 	outlook.Deltas = slices.DeleteFunc(outlook.Deltas, func(delta object.Delta) bool {
-		return delta.EmptyMap || delta.Path == object.LastAppliedPath || delta.Type.Same(delta.Old, delta.New) || f.thwarted(i, delta.Path) != ""
+		return delta.EmptyMap || delta.Path == model.LastAppliedPath || delta.Type.Same(delta.Old, delta.New) || f.thwarted(i, delta.Path) != ""
 	})
 	return outlook
 }

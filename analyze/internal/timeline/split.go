@@ -100,7 +100,7 @@ func (f *fold) couldMake(r *Request, rev *revision, d object.Delta) bool {
 	case d.New == model.Absent && f.Fields.at(d.Path).Origin == model.OriginServer && d.Path.Within(object.SpecPath):
 		// A default goes when the field that called for it changes.
 		return object.Field(r.Sent, "spec") != model.Absent && len(f.Unseen) == 0 && !f.othersWrote(r, rev)
-	case d.Path == object.LastAppliedPath:
+	case d.Path == model.LastAppliedPath:
 		return r.By.Method == model.MethodApply // which the server keeps up to date for kubectl
 	case rev.converted && (d.Old == model.Absent || d.New == model.Absent):
 		// The write took the field under the name that it has in another version.

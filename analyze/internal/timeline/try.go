@@ -201,7 +201,7 @@ func (t *attempt) listChanges(played replay.Played) {
 	for _, delta := range t.kind().Diff(t.Doc.Body, played.Result.Body) {
 		if !delta.EmptyMap {
 			t.Changes = append(t.Changes, model.PredictedChange{
-				Path: delta.Path, Old: t.shown(delta.Path, delta.Old), New: t.shown(delta.Path, delta.New), Routine: delta.ListKey || delta.Path == object.LastAppliedPath,
+				Path: delta.Path, Old: t.shown(delta.Path, delta.Old), New: t.shown(delta.Path, delta.New), Routine: delta.ListKey || delta.Path == model.LastAppliedPath,
 			})
 		}
 	}

@@ -14,7 +14,7 @@ func (f *fold) readUnmet(e *Result, sent model.Value) {
 	for _, d := range kind.Unmet(sent, e.After) {
 		// Clients that send a whole object send its status along, and expect nothing of it.
 		along := r.Subresource == "status" || !kind.HasStatus || r.replaces() && !r.By.Applies() || r.By.Applies() && d.New != model.Absent
-		if (d.Path.Within(object.StatusPath) == (r.Subresource == "status") || !along) && d.Path != object.LastAppliedPath && !kind.Allocated(d.Path) {
+		if (d.Path.Within(object.StatusPath) == (r.Subresource == "status") || !along) && d.Path != model.LastAppliedPath && !kind.Allocated(d.Path) {
 			f.addUnmet(e, d)
 		}
 	}

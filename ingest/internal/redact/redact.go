@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-openapi/jsonpointer"
+
 	"github.com/fieldtrail/fieldtrail/ingest/internal/rawjson"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
@@ -96,8 +98,6 @@ func (r Redactor) Patch(object model.Object, patch, result rawjson.Value) rawjso
 	})
 }
 
-var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
-
 // pointedAt redacts the value of a JSON patch's operation as a part of the merge patch that would put it there.
 func (r Redactor) pointedAt(pointer string, value rawjson.Value, merge func(rawjson.Value) rawjson.Value) rawjson.Value {
 	const deepest = 100
@@ -108,7 +108,7 @@ func (r Redactor) pointedAt(pointer string, value rawjson.Value, merge func(rawj
 	path = path[1:]
 	var patch []byte
 	for i := range path {
-		path[i] = pointerEscapes.Replace(path[i])
+		path[i] = jsonpointer.Unescape(path[i])
 		patch = rawjson.AppendMember(append(patch, '{'), path[i], nil)
 	}
 	patch = append(append(patch, value...), strings.Repeat("}", len(path))...)

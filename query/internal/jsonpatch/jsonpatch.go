@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
+
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
@@ -32,15 +34,13 @@ type node struct {
 
 type tree map[model.Path]node
 
-var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
-
 func (t tree) add(n node) tree {
 	t[n.Path] = n
 	for i, child := range n.Children {
 		if n.IsList {
 			t.add(node{child, n.pointer + "/" + strconv.Itoa(i), i})
 		} else {
-			t.add(node{child, n.pointer + "/" + pointerEscaper.Replace(child.Key), -1})
+			t.add(node{child, n.pointer + "/" + jsonpointer.Escape(child.Key), -1})
 		}
 	}
 	return t
@@ -201,7 +201,7 @@ func (b *Builder) Operations() []Operation {
 			e.pointer = parent.pointer + "/" + strconv.Itoa(min(e.index, len(parent.Children)+grown[parent.Path]))
 			grown[parent.Path]++
 		default:
-			e.pointer = parent.pointer + "/" + pointerEscaper.Replace(e.Key)
+			e.pointer = parent.pointer + "/" + jsonpointer.Escape(e.Key)
 		}
 		operations = append(operations, Operation{e.op, e.pointer, e.value})
 	}
