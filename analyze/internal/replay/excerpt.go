@@ -21,8 +21,8 @@ func (w Writer) isApplier(e object.Entry) bool {
 
 var asksForEmpty = regexp.MustCompile(`":(\{\}|\[\]|null)`)
 
-// excerptOfApply returns nil where the result can depend on all of the object.
-func (w Writer) excerptOfApply(live object.Document, manifest model.Value) *object.Excerpt {
+// excerptOfApply also returns the excerpt's share of the manifest. It is nil where the result can depend on all of the object.
+func (w Writer) excerptOfApply(live object.Document, manifest model.Value) (*object.Excerpt, model.Value) {
 	own := object.Entry{APIVersion: w.Kind.GVK.GroupVersion().String()}
 	converts := object.Text(manifest, "apiVersion") != own.APIVersion
 	if i := slices.IndexFunc(live.Entries, w.isApplier); i >= 0 {
@@ -31,43 +31,53 @@ func (w Writer) excerptOfApply(live object.Document, manifest model.Value) *obje
 	// For kubectl, the server reads and rewrites the manifest in this annotation.
 	keepsAnnotation := w.Manager == model.ServerSideManager && cmp.Or(object.Field(live.Body, lastAppliedKey...), object.Field(manifest, lastAppliedKey...)) != model.Absent
 	if converts || keepsAnnotation || !canCut(live.Entries) {
-		return nil
+		return nil, model.Absent
 	}
 	excerpt := w.Kind.Unapplied(live.Body, manifest, own.Fields)
-	if excerpt.MayDrop && asksForEmpty.MatchString(string(excerpt.Cut(manifest))) {
-		return nil // whether pruning leaves an empty value depends on all around it
+	share := excerpt.Cut(manifest)
+	if excerpt.MayDrop && asksForEmpty.MatchString(string(share)) {
+		return nil, model.Absent // whether pruning leaves an empty value depends on all around it
 	}
-	return excerpt
+	return excerpt, share
 }
 
-// cut returns an excerpt's share of an object and of its managedFields.
-func (w Writer) cut(excerpt *object.Excerpt, live object.Document) object.Document {
-	cut := object.Document{Body: excerpt.Cut(live.Body), Entries: []object.Entry{Untracked(w.Kind)}}
-	cut.Entries[0].Manager = elsewhere
-	for _, entry := range live.Entries {
-		entry.Fields = excerpt.CutFields(entry.Fields)
-		if entry.Fields == model.Absent && entry.Manager == w.Manager {
+// cutting is an excerpt's share of an object and of its managedFields.
+type cutting struct {
+	object.Document
+	excerpt *object.Excerpt
+	// shares has the fields of each of the whole entries that belong to the excerpt.
+	whole  []object.Entry
+	shares []model.Value
+}
+
+func (w Writer) cut(excerpt *object.Excerpt, live object.Document) cutting {
+	c := cutting{excerpt: excerpt, whole: live.Entries, shares: make([]model.Value, len(live.Entries))}
+	c.Body, c.Entries = excerpt.Cut(live.Body), append(make([]object.Entry, 0, 1+len(live.Entries)), Untracked(w.Kind))
+	c.Entries[0].Manager = elsewhere
+	for i, entry := range live.Entries {
+		c.shares[i] = excerpt.CutFields(entry.Fields)
+		if entry.Fields = c.shares[i]; entry.Fields == model.Absent && entry.Manager == w.Manager {
 			entry.Fields = "{}" // for its time
 		}
 		if entry.Fields != model.Absent {
-			cut.Entries = append(cut.Entries, entry)
+			c.Entries = append(c.Entries, entry)
 		}
 	}
-	return cut
+	return c
 }
 
-// paste returns the whole entries with what the server made of their share in an excerpt.
-func paste(excerpt *object.Excerpt, whole, changed []object.Entry) []object.Entry {
+// paste returns the whole entries with what the server made of their shares.
+func (c cutting) paste(changed []object.Entry) []object.Entry {
 	changed = slices.DeleteFunc(changed, func(e object.Entry) bool { return e.Manager == elsewhere })
-	var entries []object.Entry
-	for _, entry := range whole {
+	entries := make([]object.Entry, 0, len(c.whole)+1)
+	for at, entry := range c.whole {
 		all, share := entry.Fields, model.Absent
 		if i := slices.IndexFunc(changed, func(e object.Entry) bool { return e.ManagerKey == entry.ManagerKey && e.APIVersion == entry.APIVersion }); i >= 0 {
 			entry, share = changed[i], changed[i].Fields
 			changed = slices.Delete(changed, i, i+1)
 		}
-		if entry.Fields = all; share != excerpt.CutFields(all) {
-			entry.Fields = excerpt.PasteFields(all, share)
+		if entry.Fields = all; share != c.shares[at] {
+			entry.Fields = c.excerpt.PasteFields(all, share)
 		}
 		if len(entry.Fields) > len("{}") {
 			entries = append(entries, entry)

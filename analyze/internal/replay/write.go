@@ -13,7 +13,7 @@ import (
 // Apply merges a manifest into the live object. Without force it fails on a conflict,
 // with an error that k8s.io/apimachinery's IsConflict recognises.
 func (w Writer) Apply(live object.Document, manifest model.Value, force bool) (object.Document, error) {
-	excerpt := w.excerptOfApply(live, manifest)
+	excerpt, share := w.excerptOfApply(live, manifest)
 	if excerpt == nil {
 		return w.applyWhole(live, manifest, force)
 	}
@@ -21,14 +21,14 @@ func (w Writer) Apply(live object.Document, manifest model.Value, force bool) (o
 	if i := slices.IndexFunc(before.Entries, w.isApplier); i >= 0 && !excerpt.MayDrop {
 		before.Entries[i].Fields = "{}" // which spares the search for what to prune
 	}
-	after, err := w.applyWhole(before, excerpt.Cut(manifest), force)
+	after, err := w.applyWhole(before.Document, share, force)
 	if err != nil {
 		return after, err
 	}
 	if !slices.ContainsFunc(after.Entries, w.isApplier) && !reflect.DeepEqual(object.Unstructured(before.Body), object.Unstructured(after.Body)) {
 		return w.applyWhole(live, manifest, force) // the new time went with the emptied entry
 	}
-	return object.Document{Body: excerpt.Paste(live.Body, after.Body), Entries: paste(excerpt, live.Entries, after.Entries)}, nil
+	return object.Document{Body: excerpt.Paste(live.Body, after.Body), Entries: before.paste(after.Entries)}, nil
 }
 
 func (w Writer) applyWhole(live object.Document, manifest model.Value, force bool) (_ object.Document, err error) {
@@ -70,11 +70,12 @@ func (w Writer) Update(live object.Document, next model.Value) ([]object.Entry, 
 	if excerpt == nil {
 		return live.Entries, nil
 	}
-	updated, err := w.updateWhole(w.cut(excerpt, live), excerpt.Cut(next))
+	before := w.cut(excerpt, live)
+	updated, err := w.updateWhole(before.Document, excerpt.Cut(next))
 	if err != nil {
 		return nil, err
 	}
-	return paste(excerpt, live.Entries, updated), nil
+	return before.paste(updated), nil
 }
 
 func (w Writer) updateWhole(live object.Document, next model.Value) (_ []object.Entry, err error) {

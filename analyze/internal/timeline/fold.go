@@ -34,6 +34,7 @@ type fold struct {
 	shared, indexed *object.Kind
 	// outlooks holds those played since the observer was last shown a new state.
 	outlooks map[*Intent]Outlook
+	foreseen []foresight
 }
 
 func newFold(job Job, observer Observer) (*fold, error) {

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
+	"github.com/fieldtrail/fieldtrail/analyze/internal/replay"
 	"github.com/fieldtrail/fieldtrail/internal/clock"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
@@ -37,7 +38,7 @@ func (f *fold) lookahead() iter.Seq[*model.Observation] {
 // where their results differ, later evidence is asked which it was.
 func (f *fold) predictBest(r *Request, live object.Document) (object.Document, model.Evidence, error) {
 	kind, grade := f.schema()
-	result, admitted, err := f.predict(r, f.patchMethod(r), live)
+	result, admitted, err := f.recall(r, live)
 	if !admitted {
 		grade = model.Inferred
 	}
@@ -64,6 +65,37 @@ func (f *fold) predictBest(r *Request, live object.Document) (object.Document, m
 	return result, model.Inferred, nil
 }
 
+// foresight is a request that compareFutures has replayed. One of its two futures comes true, and need not be replayed again.
+type foresight struct {
+	play
+	live, result object.Document
+	admitted     bool
+}
+
+// play is all that a replay depends on, but for the object.
+type play struct {
+	auditID string
+	request model.Value
+	method  model.Method
+	writer  replay.Writer
+	known   bool
+}
+
+func (f *fold) playOf(r *Request) play {
+	return play{r.AuditID, r.Request, f.patchMethod(r), f.writer(r.By), f.known()}
+}
+
+// recall is predict by the likeliest method, unless that has been foreseen.
+func (f *fold) recall(r *Request, live object.Document) (_ object.Document, admitted bool, _ error) {
+	play := f.playOf(r)
+	for _, seen := range f.foreseen {
+		if seen.play == play && seen.live.Body == live.Body && slices.Equal(seen.live.Entries, live.Entries) {
+			return seen.result, seen.admitted, nil
+		}
+	}
+	return f.predict(r, play.method, live)
+}
+
 // compareFutures plays the following events on two states, and returns by how much more the first is contradicted.
 func (f *fold) compareFutures(states [2]object.Document) int {
 	for o := range f.lookahead() {
@@ -81,10 +113,12 @@ func (f *fold) compareFutures(states [2]object.Document) int {
 			return 0
 		}
 		for i, state := range states {
-			var err error
-			if states[i], _, err = f.predict(r, f.patchMethod(r), state); err != nil {
+			next, admitted, err := f.recall(r, state)
+			if err != nil {
 				return 0
 			}
+			states[i] = next
+			f.foreseen = append(f.foreseen[max(len(f.foreseen)-2*maxLookahead, 0):], foresight{f.playOf(r), state, next, admitted})
 		}
 		if object.Equal(states[0].Body, states[1].Body) && slices.Equal(states[0].Entries, states[1].Entries) {
 			return 0 // nothing can tell them apart any more
