@@ -8,25 +8,36 @@ import (
 
 // Unstructured decodes a value as Kubernetes does: whole numbers are int64, and others float64.
 func Unstructured(v model.Value) any {
-	switch {
-	case isMap(v):
-		members := map[string]any{}
-		for r := read(v); r.more(); {
-			name := unquote(r.key())
-			members[name] = Unstructured(r.value())
-		}
-		return members
-	case isList(v):
-		items := []any{}
-		for r := read(v); r.more(); {
-			items = append(items, Unstructured(r.value()))
-		}
-		return items
-	case v != model.Absent && v[0] == '"':
+	if isMap(v) || isList(v) {
+		return (&reader{text: string(v)}).unstructured()
+	}
+	if v != model.Absent && v[0] == '"' {
 		return unquote(string(v))
 	}
 	if n, err := strconv.ParseInt(string(v), 10, 64); err == nil {
 		return n
 	}
 	return parse(v).Value()
+}
+
+// unstructured is value, decoded. It reads nested values only once.
+func (r *reader) unstructured() any {
+	inner := read(model.Value(r.text[r.at:]))
+	if inner.text == "" {
+		return Unstructured(r.value())
+	}
+	defer func() { r.at += max(inner.at, len("{}")) + 1 }()
+	if inner.text[0] == '[' {
+		items := []any{}
+		for inner.more() {
+			items = append(items, inner.unstructured())
+		}
+		return items
+	}
+	members := map[string]any{}
+	for inner.more() {
+		name := unquote(inner.key())
+		members[name] = inner.unstructured()
+	}
+	return members
 }

@@ -6,13 +6,13 @@ import (
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
-// Looking up each leaf of a large value from its start would take quadratic time, so a fold keeps a cursor in those that it read last.
+// Looking up each leaf of a value from its start would take quadratic time, so a fold keeps a cursor in those that it read last.
 const (
-	indexedSize   = 16 << 10
+	indexedSize   = 512
 	indexedValues = 6
 )
 
-// Indexed returns a copy of the kind, for one goroutine, that remembers its way through large values.
+// Indexed returns a copy of the kind, for one goroutine, that remembers its way through all but small values.
 func (k *Kind) Indexed() *Kind {
 	own := *k
 	own.recent = make([]*Cursor, 0, indexedValues)

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"time"
 
-	quickjson "github.com/go-json-experiment/json/v1"
+	quickjson "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/fieldtrail/fieldtrail/internal/clock"
 	"github.com/fieldtrail/fieldtrail/internal/model"
@@ -120,9 +121,12 @@ func (f *fold) checkpoint() (model.Checkpoint, bool) {
 	return model.Checkpoint{Seq: f.Seq, Cut: f.Cut, Horizon: f.Horizon.Add(clockSkew), ResourceVersion: f.LastVersion, State: text.Bytes()}, true
 }
 
+// inOnePass reads what encoding/json wrote, without first checking all of the text.
+var inOnePass = quickjson.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
 func (f *fold) restore(checkpoint *model.Checkpoint) error {
 	saved := Saved{state: &f.state}
-	if err := quickjson.Unmarshal(checkpoint.State, f.observer.Join(&saved)); err != nil {
+	if err := quickjson.Unmarshal(checkpoint.State, f.observer.Join(&saved), inOnePass); err != nil {
 		return fmt.Errorf("the checkpoint of %s is damaged: %w", f.job.Object, err)
 	}
 	link := func(all fields, authors map[model.Path]int) {

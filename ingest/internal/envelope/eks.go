@@ -3,13 +3,14 @@ package envelope
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"encoding/base64"
 	"fmt"
 	"io"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/fieldtrail/fieldtrail/ingest/internal/rawjson"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/reject"

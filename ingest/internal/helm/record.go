@@ -5,13 +5,14 @@ package helm
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/base64"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/fieldtrail/fieldtrail/ingest/internal/rawjson"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/redact"
