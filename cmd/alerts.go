@@ -44,7 +44,10 @@ func openAlerts(database string, now time.Time) (*alerts, error) {
 	if err == nil {
 		err = json.Unmarshal(text, l)
 	}
-	if err != nil || l.Told == nil {
+	if err == nil && l.Told == nil {
+		err = errors.New("the list is null")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot read %s, which lists the alerts that were sent: %w; remove it to alert from now on", l.file, err)
 	}
 	return l, nil

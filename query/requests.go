@@ -34,24 +34,25 @@ func LatestWrites(ctx context.Context, source Source, filter Filter) ([]Entry, e
 	// Finding the period first spares DuckDB reading every column of every step.
 	params := Params{}
 	latest, err := one[struct{ Since time.Time }](ctx, source, Statement{`
-		SELECT min(ts) AS since FROM (
-			SELECT ts FROM ` + filter.NamedSteps(params) + ` WHERE ` + condition + ` AND ` + filter.Where(params, "ts", "username", "manager", "principal") + `
-			ORDER BY ts DESC` + filter.Limit() + `)`, params})
+		SELECT min(ts) AS since FROM (` + firstSteps(params, filter, condition, "ts DESC") + `)`, params})
 	if filter.Since = latest.Since; err != nil || filter.Since.IsZero() {
 		return nil, err
 	}
 	return entriesWhere(ctx, source, filter, Params{}, condition, "ts DESC, object_id, seq DESC", detail{most: mostPerEntry})
 }
 
-// entriesWhere lists the first steps under the filter that meet a condition.
+// firstSteps is a statement for the first steps under the filter that meet a condition.
+func firstSteps(params Params, filter Filter, condition, order string) string {
+	return `FROM ` + filter.NamedSteps(params) + ` WHERE ` + condition + ` AND ` + filter.Where(params, "ts", "username", "manager", "principal") + ` ORDER BY ` + order + filter.Limit()
+}
+
+// entriesWhere describes the firstSteps.
 func entriesWhere(ctx context.Context, source Source, filter Filter, params Params, condition, order string, how detail) ([]Entry, error) {
 	if filter.Top == 0 {
 		filter.Top = mostSteps
 	}
 	entries, err := Select[Entry](ctx, source, Statement{`
-		WITH picked AS (
-			FROM ` + filter.NamedSteps(params) + ` WHERE ` + condition + ` AND ` + filter.Where(params, "ts", "username", "manager", "principal") + ` ORDER BY ` + order + filter.Limit() + `
-		)
+		WITH picked AS (` + firstSteps(params, filter, condition, order) + `)
 		SELECT picked.*, kind AS step_kind, rollout
 		FROM picked LEFT JOIN (SELECT object_id, seq, outcome AS rollout FROM rollouts) USING (object_id, seq) ORDER BY ` + order, params})
 	if err != nil || len(entries) == 0 {

@@ -2,7 +2,6 @@ package lookup
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -30,18 +29,9 @@ func (s *selector) addOwners() error {
 	params := query.Params{}
 	owners, err := query.Select[model.Object](s.ctx, s.source, query.Statement{SQL: `
 		SELECT DISTINCT cluster, workload_group AS api_group, workload_resource AS resource, namespace, workload_name AS name
-		FROM ` + clause.Owners(nearby(pods).Where(params, "")) + ` WHERE ` + query.Filter{Objects: pods}.Where(params, "") + ` ORDER BY ALL`, Params: params})
+		FROM ` + clause.Owners(clause.Nearby(pods).Where(params, "")) + ` WHERE ` + query.Filter{Objects: pods}.Where(params, "") + ` ORDER BY ALL`, Params: params})
 	s.filter.Objects = distinct(append(s.filter.Objects, workloadsAmong(owners)...))
 	return err
-}
-
-// nearby is the filter for the namespaces of some objects.
-func nearby(objects []model.Object) query.Filter {
-	namespaces := map[string]bool{}
-	for _, object := range objects {
-		namespaces[object.Namespace] = true
-	}
-	return query.Filter{Namespaces: slices.Sorted(maps.Keys(namespaces))}
 }
 
 // addRelated adds what each chosen workload has ever had: its ReplicaSets, Jobs and pods, the autoscalers
@@ -57,7 +47,7 @@ func (s *selector) addRelated() error {
 	}
 	params := query.Params{}
 	own := query.Filter{Objects: chosen}.Where(params, "")
-	scope := nearby(chosen).Where(params, "")
+	scope := clause.Nearby(chosen).Where(params, "")
 	related, err := query.Select[model.Object](s.ctx, s.source, query.Statement{SQL: `
 		WITH chosen AS (SELECT DISTINCT cluster, namespace, resource, name FROM steps WHERE ` + own + `),
 		template AS (

@@ -12,13 +12,9 @@ func (f Filter) Damage(params Params) string {
 	if len(objects) == 0 && f.Object.Name != "" {
 		objects = []model.Object{f.Object}
 	}
-	for _, object := range objects {
-		namespaces = append(namespaces, object.Namespace)
-	}
-	if len(namespaces) == 0 {
+	if namespaces = append(namespaces, Nearby(objects).Namespaces...); len(namespaces) == 0 {
 		return "internal.damage_in(NULL::VARCHAR[])"
 	}
-	slices.Sort(namespaces)
-	params["damaged"] = JSONList(slices.Compact(namespaces))
+	params["damaged"] = JSONList(namespaces)
 	return "internal.damage_in($damaged::VARCHAR::JSON::VARCHAR[])"
 }

@@ -4,6 +4,7 @@ package clause
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -113,6 +114,16 @@ func (f Filter) NamespaceList() []string {
 		return []string{f.Namespace}
 	}
 	return f.Namespaces
+}
+
+// Nearby is the filter for the namespaces of some objects.
+func Nearby(objects []model.Object) (near Filter) {
+	for _, object := range objects {
+		near.Namespaces = append(near.Namespaces, object.Namespace)
+	}
+	slices.Sort(near.Namespaces)
+	near.Namespaces = slices.Compact(near.Namespaces)
+	return near
 }
 
 // Limit is the LIMIT clause of Top.
