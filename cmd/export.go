@@ -23,6 +23,7 @@ func (a *app) exportCommand() *cobra.Command {
 
 Shards and clusters can export into one DIR at once, and a repeated export replaces its own
 files. query, findings, overrides, contested and report take that DIR as their --db.
+So does export, which then joins the shards for other readers, such as Spark.
 From a running serve, it first takes a copy of the database into TMPDIR.`,
 		Example: `  fieldtrail export --db prod.duckdb fleet/
   fieldtrail export --db staging.duckdb fleet/
@@ -69,5 +70,14 @@ func (a *app) export(ctx context.Context, folder string) ([]store.Exported, erro
 		return nil, err
 	}
 	defer s.Close()
-	return s.Export(ctx, folder, a.cluster)
+	shard, err := s.Shard(ctx)
+	if err != nil {
+		return nil, err
+	}
+	written, err := s.Export(ctx, folder, a.cluster)
+	if err == nil && shard != store.Whole {
+		a.sayf("Shard %s alone cannot tell deploys and effects, so their files are empty. fieldtrail joins them as it reads %s. "+
+			"For other readers, once every shard is in: fieldtrail export --db %[2]s NEWDIR", shard, folder)
+	}
+	return written, err
 }

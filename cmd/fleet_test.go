@@ -19,14 +19,14 @@ import (
 )
 
 // TestFleet runs two clusters in four shards each, as an Indexed Job would, and
-// has Spark read their exports. It needs spark-sql on PATH.
+// has Spark read their joined exports. It needs spark-sql on PATH.
 func TestFleet(t *testing.T) {
 	const shards = 4
 	folder := t.TempDir()
 	tree, single := filepath.Join(folder, "tree"), filepath.Join(folder, "single.duckdb")
 	t.Setenv(store.KeyVariable, "the fleet's key")
 
-	for _, cluster := range []string{"incidents", "churn"} {
+	for _, cluster := range []string{"life", "churn"} {
 		log := "../fixtures/recordings/" + cluster + "/audit.jsonl.gz"
 		mustRun(t, "ingest", "--db", single, "--cluster", cluster, log)
 		var pods errgroup.Group
@@ -58,7 +58,9 @@ func TestFleet(t *testing.T) {
 	for name, query := range queries {
 		fmt.Fprintf(&script, "INSERT OVERWRITE DIRECTORY '%s' USING parquet\n%s;\n", filepath.Join(folder, "spark", name), query)
 	}
-	runSpark(t, tree, script.String())
+	joined := filepath.Join(folder, "joined")
+	mustRun(t, "export", "--db", tree, joined)
+	runSpark(t, joined, script.String())
 
 	s := storetest.Open(t, single, store.Options{ReadOnly: true, AllowExternalAccess: true})
 	for name := range queries {
@@ -74,7 +76,7 @@ func TestFleet(t *testing.T) {
 		rows := asText(ours)
 		storetest.EqualRows(t, "on Spark, "+name, asText(sparks), rows)
 		t.Logf("%s: %d rows", name, len(rows))
-		if len(rows) == 0 && slices.Contains([]string{"contested_query", "findings"}, name) {
+		if len(rows) == 0 && slices.Contains([]string{"contested_query", "findings", "effects", "deploys"}, name) {
 			t.Errorf("%s has no rows to compare", name)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -212,4 +213,28 @@ func TestExportedShardsAddUpToASingleRun(t *testing.T) {
 		t.Errorf("got %v; want another number of shards refused", err)
 	}
 	storetest.Equal(t, storetest.ContentsAt(t, tree), newDatabase(t, Options{}).ingested(all).contents())
+}
+
+func TestShardsTogetherLinkWritesToTheirEffects(t *testing.T) {
+	all, tree := recorded(t, "life/audit.jsonl.gz"), t.TempDir()
+	for index := range 2 {
+		s := storetest.Open(t, filepath.Join(t.TempDir(), "db"), store.Options{Create: true, AllowExternalAccess: true})
+		reopen(t, s, Options{Shard: store.Shard{Index: index, Count: 2}}).ingested(all)
+		_, err := s.Export(t.Context(), tree, "")
+		check(t, err)
+	}
+	want := newDatabase(t, Options{}).ingested(all).contents()
+	if len(want["effects"]) == 0 || len(want["deploys"]) == 0 {
+		t.Fatal("the recording has no effects or no deploys to compare")
+	}
+	storetest.Equal(t, storetest.ContentsAt(t, tree), want)
+
+	// Other readers have only the files.
+	joined, shards := t.TempDir(), storetest.Open(t, tree, store.Options{ReadOnly: true, AllowExternalAccess: true})
+	_, err := shards.Export(t.Context(), joined, "")
+	check(t, err)
+	for _, relation := range []string{"effects", "deploys", "writes"} {
+		files := fmt.Sprintf("read_parquet('%s/%s/**/*.parquet', hive_partitioning = false)", joined, relation)
+		storetest.EqualRows(t, relation, storetest.Rows(t, shards, "SELECT COLUMNS(lambda c: c <> 'source') FROM "+files), want[relation])
+	}
 }

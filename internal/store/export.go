@@ -31,13 +31,13 @@ type Exported struct {
 
 // Export writes the views as Parquet into a folder that other shards and clusters
 // may share, replacing the files of its own shard and clusters. An empty cluster
-// stands for all. The store must allow external access.
+// stands for all. The store must allow external access. It may be an export itself, whose shards are then joined.
 func (s *Store) Export(ctx context.Context, folder, cluster string) ([]Exported, error) {
 	clusters, err := s.clustersToExport(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
-	shard, err := s.shard(ctx)
+	shard, err := s.Shard(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (s *Store) Export(ctx context.Context, folder, cluster string) ([]Exported,
 	}
 	var written []Exported
 	for _, cluster := range clusters {
-		counts, err := export{store: s, dir: dir, cluster: cluster, shard: shard, outdated: outdated != ""}.run(ctx)
+		counts, err := export{store: s, dir: dir, cluster: cluster, shard: shard, outdated: outdated != "" || s.IsExport() && s.dir.outdated()}.run(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("cannot export to %s: %w", folder, s.Explain(err))
 		}
@@ -68,7 +68,7 @@ func (s *Store) Export(ctx context.Context, folder, cluster string) ([]Exported,
 
 func (s *Store) clustersToExport(ctx context.Context, only string) (clusters []string, err error) {
 	if s.IsExport() {
-		return nil, fmt.Errorf("%s is an export already; point --db at a database file", s.path)
+		return s.dir.wholeClusters(only)
 	}
 	pending, err := s.Pending(ctx)
 	if err != nil {

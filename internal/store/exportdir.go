@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -119,8 +120,8 @@ func (dir *exportDir) query(v *view) string {
 // IsExport reports whether the store reads an export rather than a database file.
 func (s *Store) IsExport() bool { return s.dir != nil }
 
-// shortfalls is SQL that adds what the export itself lacks to the view of that name.
-func (dir *exportDir) shortfalls() (rows string) {
+// missingShards counts, for each cluster, those that are not completely exported.
+func (dir *exportDir) missingShards() map[string]int {
 	missing := map[string]int{}
 	for _, m := range dir.manifests {
 		if _, seen := missing[m.Cluster]; !seen {
@@ -130,12 +131,39 @@ func (dir *exportDir) shortfalls() (rows string) {
 			missing[m.Cluster]--
 		}
 	}
-	for cluster, shards := range missing {
+	return missing
+}
+
+func (dir *exportDir) outdated() bool {
+	return slices.ContainsFunc(dir.manifests, func(m exportManifest) bool { return m.Format < Format || m.Outdated })
+}
+
+// wholeClusters lists one cluster, or with "" all. It fails if any lacks a shard, which a copy would no longer show.
+func (dir *exportDir) wholeClusters(only string) (clusters []string, _ error) {
+	missing := dir.missingShards()
+	for _, cluster := range slices.Sorted(maps.Keys(missing)) {
+		if only != "" && cluster != only {
+			continue
+		}
+		if missing[cluster] > 0 {
+			return nil, fmt.Errorf("%s lacks %d of the shards of cluster %q; export every shard into it first", dir.root, missing[cluster], cluster)
+		}
+		clusters = append(clusters, cluster)
+	}
+	if len(clusters) == 0 {
+		return nil, fmt.Errorf("%s holds no cluster %q; check --cluster", dir.root, only)
+	}
+	return clusters, nil
+}
+
+// shortfalls is SQL that adds what the export itself lacks to the view of that name.
+func (dir *exportDir) shortfalls() (rows string) {
+	for cluster, shards := range dir.missingShards() {
 		if shards > 0 {
 			rows += fmt.Sprintf(" UNION ALL BY NAME SELECT %s AS cluster, 'shards' AS kind, %d AS count, 'they are not completely exported' AS detail", literal(cluster), shards)
 		}
 	}
-	if slices.ContainsFunc(dir.manifests, func(m exportManifest) bool { return m.Format < Format || m.Outdated }) {
+	if dir.outdated() {
 		rows += " UNION ALL BY NAME SELECT 'outdated' AS kind"
 	}
 	return rows

@@ -37,7 +37,8 @@ func (s Shard) Needs(object model.Object) bool {
 	return s == Whole || object.IsCRD() || object.IsReleaseRecord() || object.Name == "" || s.Owns(object.ID())
 }
 
-func (s *Store) shard(ctx context.Context) (Shard, error) {
+// Shard is the share of the objects that the store holds.
+func (s *Store) Shard(ctx context.Context) (Shard, error) {
 	recorded, err := getSetting(ctx, s.db, SettingShard)
 	if err != nil || recorded == "" {
 		return Whole, err
