@@ -47,8 +47,8 @@ func (s *Store) Export(ctx context.Context, folder, cluster string) ([]Exported,
 	}
 	for _, m := range dir.manifests {
 		if m.Shards != shard.Count && slices.Contains(clusters, m.Cluster) {
-			return nil, fmt.Errorf("%s holds cluster %q in %d shards, and this database is one of %d, so rows would repeat; export to an empty folder",
-				folder, m.Cluster, m.Shards, shard.Count)
+			return nil, fmt.Errorf("%s holds %s in %d shards, and this database is one of %d, so rows would repeat; export to an empty folder",
+				folder, clusterCalled(m.Cluster), m.Shards, shard.Count)
 		}
 	}
 	outdated, err := getSetting(ctx, s.db, SettingOutdated)

@@ -146,7 +146,7 @@ func (dir *exportDir) wholeClusters(only string) (clusters []string, _ error) {
 			continue
 		}
 		if missing[cluster] > 0 {
-			return nil, fmt.Errorf("%s lacks %d of the shards of cluster %q; export every shard into it first", dir.root, missing[cluster], cluster)
+			return nil, fmt.Errorf("%s lacks %d of the shards of %s; export every shard into it first", dir.root, missing[cluster], clusterCalled(cluster))
 		}
 		clusters = append(clusters, cluster)
 	}
@@ -154,6 +154,13 @@ func (dir *exportDir) wholeClusters(only string) (clusters []string, _ error) {
 		return nil, fmt.Errorf("%s holds no cluster %q; check --cluster", dir.root, only)
 	}
 	return clusters, nil
+}
+
+func clusterCalled(name string) string {
+	if name == "" {
+		return "the cluster without a name"
+	}
+	return fmt.Sprintf("cluster %q", name)
 }
 
 // shortfalls is SQL that adds what the export itself lacks to the view of that name.

@@ -26,7 +26,7 @@ func (r *reader) unstructured() any {
 	if inner.text == "" {
 		return Unstructured(r.value())
 	}
-	defer func() { r.at += max(inner.at, len("{}")) + 1 }()
+	defer func() { r.at += max(inner.at, len("{}")) + len(",") }() // inner stops after its bracket, unless it is empty
 	if inner.text[0] == '[' {
 		items := []any{}
 		for inner.more() {

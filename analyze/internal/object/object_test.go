@@ -132,6 +132,7 @@ func TestEveryDefaultNamesARealField(t *testing.T) {
 func TestUnstructuredDecodesAsKubernetesDoes(t *testing.T) {
 	for _, text := range []string{
 		`{"a":[1,-2,2.5,1e3,9007199254740993,99999999999999999999,true,false,null,{},[]],"":{"b":""}}`,
+		`[[],[[1]],{"a":{}},{"b":[{}],"c":{"d":["]"]},"e":1},[]]`,
 		`{"a long key with \"quotes\" and \\":"1234567\\","b":"12345678\"\u00e9\n\\\"é"}`,
 	} {
 		var want any
