@@ -129,11 +129,6 @@ func failOnFlag(command *cobra.Command, threshold *model.Severity) {
 	choiceVar(command, threshold, "fail-on", "", "exit 3 on findings of this `severity` or above", model.Severities()...)
 }
 
-func (a *app) rulesFlag(command *cobra.Command, file *string) {
-	command.Flags().StringVar(file, "rules", a.getenv("FIELDTRAIL_RULES"),
-		"YAML `file` of findings to quiet or acknowledge, and of actors to name; FIELDTRAIL_RULES sets the default")
-}
-
 var flagClash = regexp.MustCompile(`none of the others can be; \[(.*)\] were all set`)
 
 // rewordClash puts cobra's error for flags that exclude each other into plain words.

@@ -81,12 +81,6 @@ func (r *scheduledReport) alertTask(a *app, running *server.Server) (server.Task
 	}), err
 }
 
-// currentRules is loadRules for a job that runs too often to warn of expired ones.
-func (a *app) currentRules(file string) ([]query.Rule, error) {
-	current, _, err := a.readRules(file)
-	return current, err
-}
-
 // postToTeams sends each team its own report.
 func (r *scheduledReport) postToTeams(ctx context.Context, a *app, source query.Source, filter query.Filter) error {
 	teams, failures := a.teamAudiences(r.rulesFile, r.notified)

@@ -3,8 +3,6 @@ package cmd
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -187,45 +185,4 @@ func (a *app) askAbout(ctx context.Context, s *selection, t target, question fun
 		names, err := lookup.Complete(ctx, source, filter, t.typeName, "", "")
 		return cmp.Or(err, usagef("name one object, as %s/NAME, such as:\n  %s", t.typeName, strings.Join(names[:min(len(names), 12)], "\n  ")))
 	})
-}
-
-// loadRules reads the file of --rules, if there is one, and tells of rules that have expired.
-// parseRulesFile does nothing without a file.
-func parseRulesFile(file string, parse func([]byte) error) error {
-	if file == "" {
-		return nil
-	}
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return fmt.Errorf("cannot read the rules: %w", err)
-	}
-	if err := parse(text); err != nil {
-		return fmt.Errorf("%s: %w", file, err)
-	}
-	return nil
-}
-
-func (a *app) readRules(file string) (current, expired []query.Rule, _ error) {
-	err := parseRulesFile(file, func(text []byte) (err error) {
-		current, expired, err = query.ParseRules(text, a.now())
-		return err
-	})
-	return current, expired, err
-}
-
-func (a *app) loadRules(file string) ([]query.Rule, error) {
-	current, expired, err := a.readRules(file)
-	for _, rule := range expired {
-		a.sayf("%s: the rule %q expired on %s and no longer applies.", file, rule.Reason, rule.Expires)
-	}
-	return current, err
-}
-
-// sayUnmatchedRules tells of rules that do nothing, which most often have a typo.
-func (a *app) sayUnmatchedRules(ctx context.Context, source query.Source, rules []query.Rule) error {
-	unmatched, err := query.UnmatchedRules(ctx, source, rules)
-	for _, rule := range unmatched {
-		a.sayf("The rule %q matches no finding in the database; check its patterns, or remove it.", rule.Reason)
-	}
-	return err
 }

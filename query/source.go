@@ -35,7 +35,7 @@ type Source interface {
 type (
 	// Filter narrows a question. Its zero value asks about everything.
 	Filter = clause.Filter
-	// Params are the values of an object's statement's parameters, as text.
+	// Params are the values of a statement's parameters, as text.
 	Params = clause.Params
 )
 
