@@ -51,6 +51,7 @@ func (v *visit) finding(ctx context.Context) error {
 		if h, err = v.survey(asking); err != nil {
 			return err
 		}
+		h.Findings = []query.FoldedFinding{{Finding: f}}
 		return v.follow(asking, h, []query.Lane{query.LaneOf(f.Object, f.Parsed)})
 	})
 	if err := group.Wait(); err != nil {

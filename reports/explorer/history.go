@@ -27,7 +27,7 @@ type history struct {
 	fields []query.FieldActivity
 }
 
-// survey loads what it takes to choose the lanes of the filter's object.
+// survey loads what any chart of the filter's object needs, whichever its lanes.
 func (v *visit) survey(ctx context.Context) (*history, error) {
 	h, always := &history{}, v.always()
 	h.Link = markLink
@@ -37,9 +37,7 @@ func (v *visit) survey(ctx context.Context) (*history, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		if h.Findings, err = query.Findings(ctx, v.Source, always); err == nil {
-			h.Contests, err = query.Contested(ctx, v.Source, always)
-		}
+		h.Contests, err = query.Contested(ctx, v.Source, always)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -47,6 +45,23 @@ func (v *visit) survey(ctx context.Context) (*history, error) {
 		return err
 	})
 	return h, group.Wait()
+}
+
+// surveyWithFindings adds what it takes to choose the lanes.
+func (v *visit) surveyWithFindings(ctx context.Context) (h *history, _ error) {
+	var findings []query.FoldedFinding
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		h, err = v.survey(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		findings, err = query.Findings(ctx, v.Source, v.always())
+		return err
+	})
+	err := group.Wait()
+	h.Findings = findings
+	return h, err
 }
 
 // always is the filter without its period.

@@ -54,7 +54,7 @@ func (v *visit) object(ctx context.Context) error {
 		return err
 	}
 	object := v.filter.Object
-	h, err := v.survey(ctx)
+	h, err := v.surveyWithFindings(ctx)
 	if err != nil {
 		return err
 	}
