@@ -112,6 +112,17 @@ func TestStories(t *testing.T) {
 	}
 }
 
+// A whole cluster has what the other recordings lack: lists that are emptied to null, and deletes that show no body.
+func TestReplayGivesAWholeClustersOwners(t *testing.T) {
+	t.Parallel()
+	s := loadRecording(t, "life").score(t, "no-managed-fields")
+	// The watch has owners under a Secret's stringData, which a history shows under data.
+	wrong := slices.DeleteFunc(slices.Concat(s.owners.wrong, s.named.wrong), func(line string) bool { return strings.HasPrefix(line, "secrets/") })
+	if s.owners.checked == 0 || len(wrong) > 0 {
+		t.Errorf("of %d changes of owner:\n%s", s.owners.checked, strings.Join(wrong, "\n"))
+	}
+}
+
 // located is a finding with its object.
 type located struct {
 	Object

@@ -84,8 +84,15 @@ func (w Writer) updateWhole(live object.Document, next model.Value) (_ []object.
 	if err != nil {
 		return nil, err
 	}
-	dropNulls(stored.Object)
-	dropNulls(replacement.Object)
+	for _, o := range []*tracked{stored, replacement} {
+		dropNulls(o.Object)
+		// Only a delete sets these, and it passes the field manager by.
+		o.SetDeletionTimestamp(nil)
+		o.SetDeletionGracePeriodSeconds(nil)
+	}
+	if w.Kind.BuiltIn {
+		w.keepEmptiedLists(stored.Object, replacement.Object)
+	}
 	if live.Body == model.Absent && w.Kind.BuiltIn {
 		// A create is compared with the zero value of its Go type, in which structs already exist.
 		if stored, err = decode(w.throughGoType("{}")); err != nil {
@@ -117,6 +124,23 @@ func dropNulls(object map[string]any) {
 				if item, ok := item.(map[string]any); ok {
 					dropNulls(item)
 				}
+			}
+		}
+	}
+}
+
+// keepEmptiedLists puts back the null of a list that its Go type never omits, such as a role's rules.
+// To empty one is to change it, not to remove it, so its writer comes to own it.
+func (w Writer) keepEmptiedLists(stored, next map[string]any, at ...string) {
+	for key, value := range stored {
+		switch value := value.(type) {
+		case map[string]any:
+			if inner, ok := next[key].(map[string]any); ok {
+				w.keepEmptiedLists(value, inner, append(at, key)...)
+			}
+		case []any:
+			if next[key] == nil && object.IsNull(object.Field(w.throughGoType("{}"), at...), key) {
+				next[key] = nil
 			}
 		}
 	}
