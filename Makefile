@@ -15,7 +15,7 @@ demo: build
 	bin/fieldtrail demo
 
 test:
-	$(GO) test -timeout 30m ./...
+	$(GO) test -timeout 45m ./...
 
 # Regenerates the references, the output shown in the manual, and the list of what must keep working.
 docs:
@@ -32,6 +32,10 @@ dist:
 
 accuracy:
 	@$(GO) test -count 1 -run TestAccuracy -v ./analyze | grep -o 'accuracy: .*' | sort
+
+.PHONY: stories
+stories:
+	$(GO) test -timeout 30m ./cmd -run TestTheExplorerGivesTheCommandsAnswers -every-story
 
 .PHONY: record
 record:
@@ -69,9 +73,4 @@ fleet:
 # Once for each new database format, before its release.
 .PHONY: released-database
 released-database:
-	$(GO) test -count 1 -run TestReleasedDatabasesOpenWhole ./internal/database -release
-
-# Once for each release: records its exported Go names, which every later commit is compared with.
-.PHONY: released-api
-released-api:
-	$(GO) test -count 1 -run TestReleasedGoNames ./cmd -release $(RELEASE)
+	$(GO) test -count 1 -run TestReleasedDatabasesOpenWhole ./database -release

@@ -5,11 +5,13 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 )
 
 var extraRecording = flag.String("recording", "", "score the recording in this absolute `folder` in place of the project's own")
@@ -21,7 +23,8 @@ type tally struct {
 }
 
 func (t *tally) check(right bool, format string, args ...any) {
-	if t.checked++; !right {
+	t.checked++
+	if !right {
 		t.wrong = append(t.wrong, fmt.Sprintf(format, args...))
 	}
 }
@@ -38,15 +41,15 @@ func TestAccuracy(t *testing.T) {
 	floors := []struct {
 		view                         string
 		owners, values, named, found float64
-		mayMisname                   bool
+		mayMisname, noResponses      bool
 	}{
 		{view: "full", owners: 100, values: 100, named: 100, found: 100},
 		{view: "no-managed-fields", owners: 99.9, values: 100, named: 99.9, found: 100},
 		{view: "late-start", owners: 99.9, values: 100},
-		{view: "request", owners: 97, values: 96, named: 98, found: 90, mayMisname: true},
+		{view: "request", owners: 97, values: 96, named: 98, found: 90, mayMisname: true, noResponses: true},
 		{view: "managed", named: 88, found: 65},
 		{view: "gke", named: 70, found: 50},
-		{view: "metadata", named: 70},
+		{view: "metadata", named: 70, noResponses: true},
 	}
 	names := []string{"incidents", "more-incidents", "real-manifests", "churn"}
 	if *extraRecording != "" {
@@ -63,27 +66,37 @@ func TestAccuracy(t *testing.T) {
 				s := r.score(t, floor.view)
 				var figures []string
 				hold := func(label string, figure tally, least float64) {
-					if figure.checked == 0 || least == 0 && label != "not-misnamed" {
-						return
-					}
 					figures = append(figures, fmt.Sprintf("%s %v (n=%d)", label, figure.percent(), figure.checked))
+					if figure.checked == 0 {
+						t.Errorf("%s checked nothing", label)
+					}
 					if figure.percent() < least {
-						t.Errorf("%s is %v, below %v:\n%s", label, figure.percent(), least, strings.Join(figure.wrong[:min(8, len(figure.wrong))], "\n"))
+						examples := figure.wrong[:min(8, len(figure.wrong))]
+						t.Errorf("%s is %v, below %v:\n%s", label, figure.percent(), least, strings.Join(examples, "\n"))
 					}
 				}
-				hold("owners", s.owners, floor.owners)
-				hold("values", s.values, floor.values)
-				hold("honest", s.honest, 100)
-				hold("named", s.named, floor.named)
+				if floor.owners > 0 {
+					hold("owners", s.owners, floor.owners)
+					hold("values", s.values, floor.values)
+				}
+				// Where the log has no responses, it is right that nothing is called observed.
+				if !floor.noResponses || s.honest.checked > 0 {
+					hold("honest", s.honest, 100)
+				}
+				if floor.named > 0 {
+					hold("named", s.named, floor.named)
+				}
 				if floor.mayMisname {
 					hold("not-misnamed", s.notMisnamed, 99.5)
 				} else {
 					hold("not-misnamed", s.notMisnamed, 100)
 				}
-				hold("found", s.found, floor.found)
-				hold("calm", s.calm, 100)
-				if s.notMisnamed.checked == 0 {
-					t.Error("no field was checked")
+				// The requests of churn are random, so it expects no findings and forbids none.
+				if filepath.Base(name) != "churn" {
+					if floor.found > 0 {
+						hold("found", s.found, floor.found)
+					}
+					hold("calm", s.calm, 100)
 				}
 				t.Log("accuracy:", name, floor.view, strings.Join(figures, "  "))
 			})
@@ -96,6 +109,8 @@ func TestStories(t *testing.T) {
 	for name, floors := range map[string]map[string]float64{
 		"life":      {"full": 100, "no-managed-fields": 100, "managed": 83, "request": 83},
 		"reported":  {"full": 100, "no-managed-fields": 100, "request": 85},
+		"argo":      {"full": 100, "managed": 54},
+		"flux":      {"full": 100, "managed": 72},
 		"leftovers": {"full": 100, "no-managed-fields": 100, "request": 100},
 	} {
 		r := loadRecording(t, name)
@@ -103,7 +118,7 @@ func TestStories(t *testing.T) {
 			t.Run(name+"/"+view, func(t *testing.T) {
 				t.Parallel()
 				s := r.score(t, view)
-				if s.found.checked == 0 || s.found.percent() < least || s.calm.percent() < 100 {
+				if s.found.checked == 0 || s.calm.checked == 0 || s.found.percent() < least || s.calm.percent() < 100 {
 					t.Errorf("found %v, calm %v:\n%s", s.found.percent(), s.calm.percent(), strings.Join(slices.Concat(s.found.wrong, s.calm.wrong), "\n"))
 				}
 				t.Logf("accuracy: %s %s found %v (n=%d)  calm %v (n=%d)", name, view, s.found.percent(), s.found.checked, s.calm.percent(), s.calm.checked)
@@ -129,11 +144,25 @@ type located struct {
 	model.Finding
 }
 
+// settingsIn reads the controllers' own objects first, as a database does.
+func settingsIn(t *testing.T, jobs []Job) model.AllSettings {
+	var found []model.DeploySettings
+	for _, job := range jobs {
+		if len(tool.SettingsIn(job.Object, "{}")) > 0 {
+			found = append(found, run(t, job).DeploySettings...)
+		}
+	}
+	return model.IndexSettings(found...)
+}
+
 func (r *recording) score(t *testing.T, view string) *score {
 	var s score
 	var findings, contested []located
 	watched := 0
-	for _, job := range jobsOf(r.view(view)) {
+	jobs := jobsOf(r.view(view))
+	settings := settingsIn(t, jobs)
+	for _, job := range jobs {
+		job.Settings = settings
 		history := run(t, job)
 		if revisions := r.truth[job.Object]; revisions != nil {
 			r.compare(t, &s, job, history, view)

@@ -4,6 +4,7 @@
 package analyze
 
 import (
+	"slices"
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/detect"
@@ -12,7 +13,7 @@ import (
 )
 
 // Version changes whenever the same evidence would give other rows.
-const Version = 2
+const Version = 3
 
 // The vocabulary that a Job takes and Run gives.
 type (
@@ -46,17 +47,37 @@ type Job struct {
 	// SecretKey is the key with which the evidence was read. Without it, what Helm wants
 	// is pieced together from its writes, and not taken from its release records.
 	SecretKey []byte
-	// IgnoreRules are those that the histories of Argo CD's and Flux's own objects have given.
-	IgnoreRules []model.IgnoreRule
+	// Settings are those that the histories of Argo CD's and Flux's own objects have given.
+	Settings model.AllSettings
 }
 
 func (j Job) forFold() timeline.Job {
-	job := timeline.Job{Object: j.Object, Observations: j.Observations, Resume: j.Resume, TrackEphemeral: j.TrackEphemeral}
-	job.SecretKey, job.IgnoreRules = j.SecretKey, j.IgnoreRules
-	if j.Definition != nil {
+	job := timeline.Job{Object: j.Object, Observations: withoutWithheld(j.Observations), Resume: j.Resume, TrackEphemeral: j.TrackEphemeral}
+	job.SecretKey, job.Settings = j.SecretKey, j.Settings
+	if j.Definition == nil {
+		return job
+	}
+	if len(j.Definition.revisions) > 0 {
 		job.Schema = j.Definition.kind
 	}
+	job.Observations = append(slices.Clip(j.Observations), j.Definition.sweepsOf(j.Object, j.Resume)...)
 	return job
+}
+
+// withoutWithheld leaves out the snapshots that were withheld, and the listings that would then miss the object.
+func withoutWithheld(all []Observation) []Observation {
+	withheldAt := map[int64]bool{}
+	for i := range all {
+		if all[i].Kind == model.Withheld {
+			withheldAt[all[i].Received.UnixMicro()] = true
+		}
+	}
+	if len(withheldAt) == 0 {
+		return all
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(o Observation) bool {
+		return o.Kind == model.Withheld || o.Kind == model.Listing && withheldAt[o.Received.UnixMicro()]
+	})
 }
 
 // Run derives the object's history and hands it to emit in pieces, which emit may keep.
@@ -80,7 +101,7 @@ type CompactionPoint struct {
 	Gone bool
 }
 
-// Compact returns the latest checkpoint whose Cut is before the time, or nil if there is none.
+// Compact returns the latest checkpoint whose Cut is before the time. Failing that it returns job.Resume, which may be nil.
 func Compact(job Job, before time.Time) (*CompactionPoint, error) {
 	checkpoint, gone, err := timeline.Compact(job.forFold(), detect.New(), before)
 	if checkpoint == nil {

@@ -3,6 +3,8 @@ package analyze
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,6 +22,8 @@ import (
 type Definition struct {
 	revisions []*revision
 	names     model.ResourceNames
+	// deletions are the requests that deleted the CRD, and with it all its objects.
+	deletions []Observation
 }
 
 type revision struct {
@@ -32,11 +36,14 @@ type revision struct {
 	kinds map[string]*object.Kind
 }
 
-// Define reads the observations of one CRD. It returns nil if no body shows the schema.
+// Define reads the observations of one CRD. It returns nil if they show neither its schema nor its deletion.
 func Define(observations []Observation) *Definition {
 	var d Definition
 	spec := model.Absent
 	for at, o := range timeline.Stored(observations) {
+		if o.Verb == model.VerbDelete || o.Verb == model.VerbDeleteCollection {
+			d.deletions = append(d.deletions, asSweep(*o))
+		}
 		sent := object.Field(cmp.Or(o.Response, o.Request), "spec")
 		switch versions := object.Field(sent, "versions"); {
 		case versions == model.Absent:
@@ -50,12 +57,13 @@ func Define(observations []Observation) *Definition {
 		}
 		d.add(spec, at)
 	}
-	if len(d.revisions) == 0 {
+	if len(d.revisions)+len(d.deletions) == 0 {
 		return nil
 	}
 	names := gjson.Get(string(spec), "names")
 	d.names = model.ResourceNames{
-		Group: object.Text(spec, "group"), Kind: names.Get("kind").Str, Plural: names.Get("plural").Str, Singular: names.Get("singular").Str,
+		Group: object.Text(spec, "group"), Kind: names.Get("kind").Str, Plural: names.Get("plural").Str,
+		Singular: names.Get("singular").Str,
 	}
 	for _, short := range names.Get("shortNames").Array() {
 		d.names.ShortNames = append(d.names.ShortNames, short.Str)
@@ -63,15 +71,43 @@ func Define(observations []Observation) *Definition {
 	return &d
 }
 
+// asSweep makes the delete of a CRD a delete of all its objects, which the API server carries out without any request.
+func asSweep(deletion Observation) Observation {
+	deletion.Kind, deletion.Verb, deletion.Version = model.Request, model.VerbDeleteCollection, ""
+	deletion.Bodies, deletion.UID, deletion.ResourceVersion, deletion.Removed = model.Bodies{}, "", 0, false
+	deletion.OfDefinition = true
+	return deletion
+}
+
+// sweepsOf returns the CRD's deletions as evidence about one of its objects, as far as a checkpoint does not cover them.
+func (d *Definition) sweepsOf(member Object, resume *Checkpoint) (sweeps []Observation) {
+	for _, deletion := range d.deletions {
+		if member.Name != "" && (resume == nil || deletion.Received.After(resume.Cut)) {
+			deletion.Object = member.Collection()
+			sweeps = append(sweeps, deletion)
+		}
+	}
+	return sweeps
+}
+
+// sameSchemas compares all in two specs of a CRD that bears on its objects' fields.
+func sameSchemas(a, b model.Value) bool {
+	return object.Equal(object.Field(a, "versions"), object.Field(b, "versions")) && convertsByWebhook(a) == convertsByWebhook(b)
+}
+
+func convertsByWebhook(spec model.Value) bool {
+	return object.Text(spec, "conversion", "strategy") == "Webhook"
+}
+
 func (d *Definition) add(spec model.Value, at time.Time) {
-	versions := object.Field(spec, "versions")
 	if len(d.revisions) == 0 {
 		at = time.Time{}
-	} else if object.Equal(object.Field(d.revisions[len(d.revisions)-1].spec, "versions"), versions) {
+	} else if sameSchemas(d.revisions[len(d.revisions)-1].spec, spec) {
 		return
 	}
+	hash := xxhash.Sum64String(string(object.Field(spec, "versions")) + strconv.FormatBool(convertsByWebhook(spec)))
 	d.revisions = append(d.revisions, &revision{
-		from: at, spec: model.Value(strings.Clone(string(spec))), hash: xxhash.Sum64String(string(versions)), kinds: map[string]*object.Kind{},
+		from: at, spec: model.Value(strings.Clone(string(spec))), hash: hash, kinds: map[string]*object.Kind{},
 	})
 }
 
@@ -80,11 +116,19 @@ func (d *Definition) Names() model.ResourceNames { return d.names }
 
 // Digest describes the definition, for DivergesAt.
 func (d *Definition) Digest() string {
+	if d == nil {
+		return ""
+	}
+	events := map[int64]string{}
+	for _, r := range d.revisions {
+		events[r.from.UnixMicro()] = strconv.FormatUint(r.hash, 16)
+	}
+	for _, deletion := range d.deletions {
+		events[deletion.Received.UnixMicro()] += "deleted"
+	}
 	var parts []string
-	if d != nil {
-		for _, r := range d.revisions {
-			parts = append(parts, fmt.Sprintf("%d:%x", r.from.UnixMicro(), r.hash))
-		}
+	for _, micros := range slices.Sorted(maps.Keys(events)) {
+		parts = append(parts, fmt.Sprintf("%d:%s", micros, events[micros]))
 	}
 	return strings.Join(parts, " ")
 }
@@ -105,7 +149,8 @@ func (d *Definition) DivergesAt(digest string) (from time.Time, diverges bool) {
 		if err != nil {
 			return time.Time{}, true
 		}
-		if at := time.UnixMicro(n).UTC(); !diverges || at.Before(from) {
+		at := time.UnixMicro(n).UTC()
+		if !diverges || at.Before(from) {
 			from, diverges = at, true
 		}
 	}
@@ -123,7 +168,11 @@ func (d *Definition) kind(version string, at time.Time) *object.Kind {
 	defer current.mutex.Unlock()
 	kind, built := current.kinds[version]
 	if !built {
-		kind = object.FromCRD(current.spec, version)
+		read := object.FromChangedCRD
+		if current == d.revisions[0] {
+			read = object.FromCRD
+		}
+		kind = read(current.spec, version)
 		current.kinds[version] = kind
 	}
 	return kind

@@ -111,3 +111,15 @@ func TestALimitRangesDefaultCountsOnceItKills(t *testing.T) {
 		t.Errorf("got %+v", found)
 	}
 }
+
+func TestArgoCDMayDropAnEmptyGroupFromARule(t *testing.T) {
+	rules := func(members string) string { return "{'spec':{'ignoreDifferences':[{" + members + "}]}}" }
+	s := newStory(t, "argoproj.io", "applications")
+	s.write(model.VerbCreate, "ana/kubectl-create", "{'apiVersion':'argoproj.io/v1','kind':'Application','metadata':{'name':'web'},"+
+		rules("'group':'','kind':'Secret'")[1:]).Code = 201
+	s.patch(argoOwn, rules("'kind':'Secret'"))
+	s.findings()
+	s.patch("ana/kubectl-create", rules("'group':'','kind':'Secret'"))
+	s.patch(argoOwn, rules("'kind':'ConfigMap'"))
+	s.findings("medium override .spec.ignoreDifferences " + argoOwn + " ana/kubectl-create patch")
+}

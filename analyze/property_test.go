@@ -217,7 +217,7 @@ func FuzzBodies(f *testing.F) {
 			marshal(t, c)
 		}
 		for _, span := range history.Spans {
-			unique(span.FromSeq, span.Path, span.Holder)
+			unique(span.FromSeq, span.Path, span.ManagerKey)
 		}
 		for _, finding := range history.Findings {
 			unique(finding.ID)

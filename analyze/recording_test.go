@@ -203,14 +203,14 @@ func appendRows(all, piece *History, seq int) {
 	all.Spans = appendUntil(all.Spans, piece.Spans, seq, func(row model.Span) int { return row.EmittedAt })
 	all.Findings = appendUntil(all.Findings, piece.Findings, seq, func(row model.Finding) int { return row.EmittedAt })
 	all.Comebacks = appendUntil(all.Comebacks, piece.Comebacks, seq, func(row model.Reapply) int { return row.EmittedAt })
-	all.Standings = appendUntil(all.Standings, piece.Standings, seq, func(row model.Standing) int { return row.EmittedAt })
+	all.ThreadStates = appendUntil(all.ThreadStates, piece.ThreadStates, seq, func(row model.ThreadState) int { return row.EmittedAt })
 	all.Rollouts = appendUntil(all.Rollouts, piece.Rollouts, seq, func(row model.Rollout) int { return row.EmittedAt })
 	all.Runs = appendUntil(all.Runs, piece.Runs, seq, func(row model.Run) int { return row.EmittedAt })
 	all.ToolWrites = appendUntil(all.ToolWrites, piece.ToolWrites, seq, func(row model.ToolWrite) int { return row.EmittedAt })
-	all.Triggers = appendUntil(all.Triggers, piece.Triggers, seq, func(row model.Trigger) int { return row.EmittedAt })
-	all.Symptoms = appendUntil(all.Symptoms, piece.Symptoms, seq, func(row model.Symptom) int { return row.EmittedAt })
+	all.Facts = appendUntil(all.Facts, piece.Facts, seq, func(row model.Fact) int { return row.EmittedAt })
 	all.Intents = appendUntil(all.Intents, piece.Intents, seq, func(model.Intent) int { return model.AtEnd })
 	all.UnknownIntents = appendUntil(all.UnknownIntents, piece.UnknownIntents, seq, func(model.UnknownIntent) int { return model.AtEnd })
+	all.DeploySettings = appendUntil(all.DeploySettings, piece.DeploySettings, seq, func(model.DeploySettings) int { return model.AtEnd })
 	all.Checkpoints = appendUntil(all.Checkpoints, piece.Checkpoints, seq, func(row Checkpoint) int { return row.Seq })
 }
 

@@ -20,11 +20,12 @@ type bystander struct {
 	kind *object.Kind
 }
 
-func (*bystander) Wrote(timeline.View, timeline.Result)    {}
-func (*bystander) Refused(timeline.View, timeline.Request) {}
-func (*bystander) Stored(timeline.View, time.Time)         {}
-func (*bystander) Ended(timeline.View, *timeline.Write)    {}
-func (b *bystander) Finished(v timeline.View)              { b.kind = v.Kind() }
+func (*bystander) Wrote(timeline.View, timeline.Result)      {}
+func (*bystander) Refused(timeline.View, timeline.Request)   {}
+func (*bystander) Answered(timeline.View, *timeline.Request) {}
+func (*bystander) Stored(timeline.View, time.Time)           {}
+func (*bystander) Ended(timeline.View, *timeline.Write)      {}
+func (b *bystander) Finished(v timeline.View)                { b.kind = v.Kind() }
 
 func kindOf(t *testing.T, job Job) *object.Kind {
 	b := &bystander{Observer: detect.New()}

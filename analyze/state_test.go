@@ -20,8 +20,8 @@ func (s *story) states(want ...string) {
 	history := run(s, s.job)
 	var got []string
 	for _, f := range history.Findings {
-		if i := slices.IndexFunc(history.Standings, func(t model.Standing) bool { return t.Thread == f.Thread }); i >= 0 {
-			f.State, f.FixedBy = history.Standings[i].State, history.Standings[i].FixedBy
+		if i := slices.IndexFunc(history.ThreadStates, func(t model.ThreadState) bool { return t.Thread == f.Thread }); i >= 0 {
+			f.State, f.FixedBy = history.ThreadStates[i].State, history.ThreadStates[i].FixedBy
 		}
 		if f.Severity != model.Info && !f.Companion && f.Kind != "latent-conflict" {
 			got = append(got, strings.TrimSpace(fmt.Sprint(f.Kind, " ", f.AuditID, " ", f.State, " ", f.FixedBy)))

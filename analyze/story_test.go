@@ -355,3 +355,19 @@ func TestATruncatedApplyLeavesTwoCandidates(t *testing.T) {
 	s.answer(s.apply("ci/pipeline", configMap("'a':'2'"), false), configMap("'a':'2'", entry("pipeline", apply, 3, "a")))
 	s.changes(".data.a", "write add 1 by ci/pipeline, observed", "unresolved change 2 by ?/pipeline, inferred")
 }
+
+func TestAFightWithinOneActorHasAFinding(t *testing.T) {
+	s := newStory(t, "", "configmaps")
+	round := func() {
+		s.apply("ci/pipeline", configMap("'keep':'1'"), false)
+		s.apply("ci/pipeline", configMap("'keep':'1','a':'1'"), false)
+	}
+	s.apply("ci/pipeline", configMap("'keep':'1','a':'1'"), false)
+	round()
+	s.findings()
+	round()
+	found := s.findings("medium comeback .data.a ci/pipeline ci/pipeline apply")
+	if len(found) == 1 && !strings.Contains(found[0].Summary, "two manifests share one manager's name") {
+		t.Error(found[0].Summary)
+	}
+}

@@ -104,7 +104,7 @@ func (r *recording) compare(t *testing.T, s *score, job Job, history *History, v
 		}
 		given := map[holding]bool{}
 		for _, span := range history.Spans {
-			h := holding{span.Path.String(), span.Holder}
+			h := holding{span.Path.String(), span.ManagerKey}
 			if span.FromSeq > seq || span.ToSeq != 0 && span.ToSeq <= seq || unscored(h, true) {
 				continue
 			}
@@ -121,7 +121,7 @@ func (r *recording) compare(t *testing.T, s *score, job Job, history *History, v
 	for h, username := range gainers {
 		given := ""
 		for _, span := range history.Spans {
-			if span.ToSeq == 0 && span.Holder == h.ManagerKey && span.Path.String() == h.path {
+			if span.ToSeq == 0 && span.ManagerKey == h.ManagerKey && span.Path.String() == h.path {
 				given = span.Username
 			}
 		}
@@ -136,11 +136,18 @@ func compareValues(t *testing.T, s *score, job Job, history *History, seq int, w
 	kind := kindOf(t, job)
 	truly, given := changedLeaves(t, kind.MergeSchema(after.GroupVersionKind().Version), before, after), map[string]bool{}
 	for _, c := range history.Changes {
-		if path := c.Path.String(); c.Seq == seq && isScoredValue(path) && c.Op != model.OpBaseline {
+		path := c.Path.String()
+		if c.Seq != seq || !isScoredValue(path) || c.Op == model.OpBaseline {
+			continue
+		}
+		stored, typ := kind.Lookup(jsonOf(t, after), c.Path)
+		if c.Op == model.OpReorder {
+			stored = typ.Order(stored)
+		} else {
 			given[path] = true
-			if stored, _ := kind.Lookup(jsonOf(t, after), c.Path); c.Evidence == model.Observed {
-				s.honest.check(sameJSON(t, stored, c.New), "%s %s: %s became %s, not %s", job.Object, writer.AuditID, path, stored, c.New)
-			}
+		}
+		if c.Evidence == model.Observed {
+			s.honest.check(sameJSON(t, stored, c.New), "%s %s: %s became %s, not %s", job.Object, writer.AuditID, path, stored, c.New)
 		}
 	}
 	// An empty map is a leaf only where it is owned, which the owners' figure covers.

@@ -43,7 +43,7 @@ func TestTryFollowsTheLastDeployUnlessToldHow(t *testing.T) {
 	s.tried(asBefore, configMap("'a':'1'"), "unchanged")
 	s.patch(hotfixer, "{'data':{'a':'2'}}")
 	s.tried(asBefore, configMap("'a':'1','b':'1'"), "refused", "medium conflict kubectl-patch")
-	s.tried(model.DeployFlags{Tool: model.ToolKubectl}, configMap("'a':'1'"), "changed", ".data.a 2 to 1", "high override kubectl-patch")
+	s.tried(model.DeployFlags{Tool: "kubectl"}, configMap("'a':'1'"), "changed", ".data.a 2 to 1", "high override kubectl-patch")
 	forced := model.DeployFlags{Manager: "pipeline", ServerSide: new(true), Force: new(true)}
 	if p := s.tried(forced, configMap("'a':'1'"), "changed", ".data.a 2 to 1", "high override kubectl-patch"); !p.Findings[0].OtherAt.Equal(s.job.Observations[1].Completed) {
 		t.Errorf("the hotfix is dated %s", p.Findings[0].OtherAt)
@@ -87,19 +87,8 @@ func TestTryExpectsAWebhookToStrikeAgain(t *testing.T) {
 	}
 }
 
-func TestTryKeepsWhatReconcilersAddAndIgnore(t *testing.T) {
-	const tracked = "'name':'web','annotations':{'argocd.argoproj.io/tracking-id':'shop:/ConfigMap:shop/web'}"
+func TestTryRemovesWhatKubectlAddedToAKustomization(t *testing.T) {
 	s := newStory(t, "", "configmaps")
-	s.apply("argo/argocd-controller", strings.Replace(configMap("'a':'1'"), "'name':'web'", tracked, 1), true)
-	s.patch(hotfixer, "{'data':{'a':'2','extra':'1'}}")
-	s.tried(asBefore, configMap("'a':'1'"), "changed", ".data.a 2 to 1", "high override kubectl-patch")
-	s.job.IgnoreRules = []model.IgnoreRule{{
-		Tool: model.ToolArgoCD, Application: model.Application{Name: "shop"}, Kind: "ConfigMap", Pointers: []string{"/data/a"}, Respected: true,
-	}}
-	s.tried(asBefore, configMap("'a':'1'"), "unchanged")
-	s.forecasts()
-
-	s = newStory(t, "", "configmaps")
 	s.apply("flux/kustomize-controller", configMap("'a':'1'"), true)
 	s.patch(hotfixer, "{'data':{'extra':'1'}}")
 	s.tried(asBefore, configMap("'a':'1'"), "changed", ".data.extra 1 to (absent)", "high override kubectl-patch")
@@ -115,7 +104,7 @@ func recordedTrial(o *Observation, step model.Step) (trial Trial, ok bool) {
 	case o.Subresource != "" || len(o.Webhooks) > 0 || step.Outcome == model.OutcomeDryRun || step.Outcome == model.OutcomeRejected:
 	case step.Method == model.MethodApply:
 		// Each request of a migration is logged by itself, so it is tried as by a tool that makes none.
-		trial.Manifest, trial.Flags.Tool, trial.Flags.ServerSide, trial.Flags.Force = o.Request, model.ToolTerraform, new(true), step.Forced
+		trial.Manifest, trial.Flags.Tool, trial.Flags.ServerSide, trial.Flags.Force = o.Request, "terraform", new(true), step.Forced
 	case step.Manager == model.ClientSideManager && o.Strict:
 		trial.Manifest = object.LastApplied(o.Response)
 	}

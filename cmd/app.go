@@ -12,7 +12,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
+	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports"
 )
 
@@ -29,12 +31,16 @@ type app struct {
 	// flags are those of the command that runs.
 	flags  *pflag.FlagSet
 	memory memoryLimit
+	// failOn is empty unless the command is a gate.
+	failOn model.Severity
 	// shortfalls are those that stood when the question began.
 	shortfalls []model.Shortfall
 	// asPlugin is set when kubectl runs the binary, as kubectl-fieldtrail.
 	asPlugin bool
 	// live is set while db holds only what was just read from a cluster.
 	live bool
+	// opened, if set, is asked in the place of db, and stays open.
+	opened query.Source
 }
 
 // notef writes one line of diagnostics to stderr. Its arguments may come from a log.
@@ -44,7 +50,7 @@ func (a *app) notef(format string, args ...any) {
 
 // sayf writes a remark on an answer to stderr, wrapped to the terminal.
 func (a *app) sayf(format string, args ...any) {
-	a.terminal(a.stderr).Paragraph("", reports.TonePlain, fmt.Sprintf(format, args...))
+	a.terminal(a.stderr).Paragraph("", prose.StylePlain, fmt.Sprintf(format, args...))
 }
 
 // suggest spells a further command, with the database, place and period of this one.

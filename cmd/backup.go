@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fieldtrail/fieldtrail/internal/database"
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/internal/store"
 )
 

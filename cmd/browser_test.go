@@ -42,7 +42,8 @@ func openBrowser(t *testing.T, url string) tab {
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(time.Minute),
 	}
-	b := tab{t: t, url: url}
+	b := tab{t: t}
+	b.url, _, _ = strings.Cut(url, "?")
 
 	var (
 		mutex      sync.Mutex
@@ -74,7 +75,7 @@ func openBrowser(t *testing.T, url string) tab {
 		}
 	})
 	b.check(chromedp.Call(b.ctx, network.Enable, network.EnableParams{}))
-	b.do(chromedp.EmulateViewport(1280, 720), chromedp.Navigate(b.url))
+	b.do(chromedp.EmulateViewport(1280, 720), chromedp.Navigate(url))
 	return b
 }
 
@@ -145,7 +146,7 @@ func TestBrowserPictures(t *testing.T) {
 	}
 	openReport(incidentsWorkspace(t), "postmortem", "-n", "hpa-revert").photograph(".chart", "postmortem.png")
 	s := outageWorkspace(t).explore()
-	b := openBrowser(t, s.url)
+	b := openBrowser(t, s.invitation())
 	b.do(chromedp.Navigate(s.url + "object?type=deploy&name=indexer&namespace=chat&field=limits.memory&field=image"))
 	b.photograph(".writes li:nth-child(2)", "explorer.png")
 }

@@ -22,10 +22,11 @@ func noAuditData(ctx context.Context, source query.Source, filter query.Filter) 
 		return err
 	}
 	if len(logs) == 0 {
-		return exitError{exitNoData, errors.New("the database has no audit log for this, so nothing can be ruled out; add one with `fieldtrail ingest`")}
+		return exitError{exitNoData, errors.New("the database has no audit log for this, so nothing can be ruled out; " +
+			"add one with `fieldtrail ingest`")}
 	}
 	return exitError{exitNoData, fmt.Errorf("no audit data for the period asked about, so nothing can be ruled out\n"+
-		"The log runs from %s; ingest more, or change --since and --until", spell.Span(extent(logs)))}
+		"The log runs from %s; ingest more, or change --since and --until", spell.Span(query.Extent(logs)))}
 }
 
 // checkPeriod keeps an answer from reading as more than it is. It fails with exitNoData if nothing
@@ -63,23 +64,27 @@ func (a *app) checkPeriod(ctx context.Context, source query.Source, filter query
 	return coverage, nil
 }
 
-// untilNow ends a period that has only a start at the present, so that a log which has stopped shows as a gap.
+// untilNow is query.UntilNow. A gate, moreover, asks about the present unless it is told otherwise, and never about the future.
 func (a *app) untilNow(filter query.Filter) query.Filter {
-	if now := a.now().UTC(); filter.Until.IsZero() && !filter.Since.IsZero() && now.After(filter.Since) {
+	now := a.now().UTC()
+	isOpen := filter.Until.IsZero() || filter.Until.After(now)
+	if a.failOn != "" && !a.live && isOpen && now.After(filter.Since) {
 		filter.Until = now
 	}
-	return filter
+	return query.UntilNow(filter, now)
 }
 
 // conclude follows a list with the caveats on it, and with a sentence if it is empty.
-func (a *app) conclude(ctx context.Context, source query.Source, filter query.Filter, rows int, things string) (query.PeriodCoverage, error) {
+func (a *app) conclude(
+	ctx context.Context, source query.Source, filter query.Filter, rows int, things string,
+) (query.PeriodCoverage, error) {
 	coverage, err := a.checkPeriod(ctx, source, filter, rows > 0)
 	if err != nil {
 		return coverage, err
 	}
 	switch {
 	case rows > 0:
-	case coverage.UnseenWrites > 0 || len(coverage.Shortfalls) > 0:
+	case coverage.UnseenWrites > 0 || len(coverage.Shortfalls) > 0 || !a.live && len(coverage.BlindSpots()) > 0:
 		a.sayf("The evidence shows no %s, but cannot rule them out.", things)
 	case a.live:
 		a.sayf("The objects as they stand show no %s.", things)
@@ -96,7 +101,7 @@ func (a *app) conclude(ctx context.Context, source query.Source, filter query.Fi
 // finish concludes a list that has no --fail-on.
 func (a *app) finish(ctx context.Context, source query.Source, filter query.Filter, rows int, things string) error {
 	coverage, err := a.conclude(ctx, source, filter, rows, things)
-	return cmp.Or(err, gate(coverage, "", ""))
+	return cmp.Or(err, checkAnalyzed(coverage))
 }
 
 // sayShortfalls tells of evidence that is known to be missing, and reports whether some only waits to be analyzed.
@@ -115,31 +120,12 @@ func (a *app) sayShortfalls(ctx context.Context, source query.Source, filter que
 
 func isUnanalyzed(s model.Shortfall) bool { return s.Kind == model.ShortfallUnanalyzed }
 
-// gate is the error that --fail-on asks for, given the worst severity found ("" for none).
-// It does not pass on evidence that is known to be incomplete, or in which no override could have shown.
-// Evidence that is not yet analyzed fails it even without --fail-on.
-func gate(coverage query.PeriodCoverage, threshold, worst model.Severity) error {
-	switch {
-	case threshold != "" && worst.Rank() >= threshold.Rank():
-		return exitError{exitFindings, fmt.Errorf("there are findings of severity %s (--fail-on %s)", worst, threshold)}
-	case slices.ContainsFunc(coverage.Shortfalls, isUnanalyzed):
+// checkAnalyzed fails an answer that does not reflect all of the evidence yet.
+func checkAnalyzed(coverage query.PeriodCoverage) error {
+	if slices.ContainsFunc(coverage.Shortfalls, isUnanalyzed) {
 		return exitError{exitNoData, errors.New("some of the evidence is not yet analyzed, so this answer is incomplete")}
-	case threshold == "":
-	case len(coverage.Shortfalls) > 0:
-		return exitError{exitNoData, errors.New("the evidence is incomplete, so --fail-on can rule nothing out")}
-	case coverage.NoBodies:
-		return exitError{exitNoData, errors.New("the log does not show what any of these writes changed, so --fail-on can rule nothing out\n" +
-			"Log them with bodies (`fieldtrail policy`), or take snapshots (`fieldtrail snapshot`)")}
 	}
 	return nil
-}
-
-// gateUnsure keeps --state open from passing over findings of which the evidence does not show that they are fixed.
-func gateUnsure(threshold, unsure model.Severity) error {
-	if threshold == "" || unsure.Rank() < threshold.Rank() {
-		return nil
-	}
-	return exitError{exitNoData, fmt.Errorf("the evidence does not show whether some findings of severity %s are open; --state unknown lists them", unsure)}
 }
 
 // noFields is the exitNoData error for an object of which only the writes are known.

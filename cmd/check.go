@@ -14,21 +14,40 @@ import (
 
 	"github.com/fieldtrail/fieldtrail/ingest"
 	"github.com/fieldtrail/fieldtrail/ingest/cluster"
+	"github.com/fieldtrail/fieldtrail/internal/credential"
 	"github.com/fieldtrail/fieldtrail/internal/manifest"
 	"github.com/fieldtrail/fieldtrail/internal/model"
-	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/internal/store"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports"
 )
 
 type checkOptions struct {
 	liveChoice
-	files     []string
-	deploy    model.DeployFlags
-	failOn    model.Severity
-	format    outputFormat
-	rulesFile string
+	files      []string
+	deploy     model.DeployFlags
+	prune      bool
+	format     outputFormat
+	rulesFile  string
+	rules      []query.Rule
+	showValues bool
+}
+
+// veil withholds all configuration from Markdown, which is made for a comment on a pull request.
+func (o checkOptions) veil() *credential.Veil {
+	if o.format == checkMarkdown {
+		return credential.Withhold().Unless(o.showValues)
+	}
+	return credential.Mask().Unless(o.showValues)
+}
+
+// release is the one that --release names, if any.
+func (o checkOptions) release() model.Application {
+	if o.deploy.Release == "" {
+		return model.Application{}
+	}
+	return model.Application{Namespace: o.Namespace, Name: o.deploy.Release}
 }
 
 const checkMarkdown outputFormat = "markdown"
@@ -57,6 +76,9 @@ as it last was. With any of them, the others take the tool's defaults.`,
 			if command.Flags().Changed("force-conflicts") {
 				o.deploy.Force = &force
 			}
+			if !command.Flags().Changed("prune") {
+				o.prune = o.deploy.Release != ""
+			}
 			if err := checkDeployFlags(o.deploy); err != nil {
 				return usagef("%w", err)
 			}
@@ -70,27 +92,31 @@ as it last was. With any of them, the others take the tool's defaults.`,
 	flags.StringSliceVarP(&o.files, "file", "f", nil, "manifest `file`, a folder of them, or - for stdin; may be repeated")
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "`namespace` of the manifests that name none")
 	completeFlag(command, "namespace", a.completeNamespace)
-	choiceVar(command, &o.deploy.Tool, "tool", "", "`tool` that deploys", model.ToolKubectl, model.ToolHelm, model.ToolArgoCD, model.ToolFlux)
+	choiceVar(command, &o.deploy.Tool, "tool", "", "`tool` that deploys", tool.Choices()...)
 	flags.StringVar(&o.deploy.Release, "release", "", "`name` of the Helm release")
 	flags.BoolVar(&serverSide, "server-side", false, "apply server-side")
 	flags.StringVar(&o.deploy.Manager, "field-manager", "", "`name` of the field manager")
 	flags.BoolVar(&force, "force-conflicts", false, "take the fields that a server-side apply conflicts on")
+	flags.BoolVar(&o.prune, "prune", false, "list what is deleted, taking the manifests for the whole deploy (default with --release)")
 	liveFlag(command, &o.liveChoice)
-	failOnFlag(command, &o.failOn)
+	a.failOnFlag(command)
 	a.rulesFlag(command, &o.rulesFile)
+	showValuesFlag(command, &o.showValues)
 	choiceVar(command, &o.format, "output", "o", "output `format`", outputTable, outputWide, outputJSON, checkMarkdown)
 	return command
 }
 
 // checkDeployFlags refuses what the tool itself would.
 func checkDeployFlags(flags model.DeployFlags) error {
-	kubectl := flags.Tool == model.ToolKubectl || flags.Tool == "" && flags.Release == ""
-	clientSide := flags.ServerSide != nil && !*flags.ServerSide || flags.ServerSide == nil && kubectl
+	chosen := tool.OfFlags(flags)
+	// Where a tool has two ways, what it takes by default depends on the object.
+	clientSideByDefault := chosen.Deploys.ServerSide == nil && !chosen.Deploys.OnlyServerSide
+	clientSide := flags.ServerSide != nil && !*flags.ServerSide || flags.ServerSide == nil && clientSideByDefault
 	switch {
-	case flags.Release != "" && flags.Tool != "" && flags.Tool != model.ToolHelm:
+	case flags.Release != "" && !chosen.Releases():
 		return errors.New("--release names a Helm release; leave it out, or give --tool helm")
-	case clientSide && flags.Tool == model.ToolFlux:
-		return errors.New("--tool flux always applies server-side")
+	case clientSide && chosen.Deploys.OnlyServerSide:
+		return fmt.Errorf("--tool %s always applies server-side", chosen.Name)
 	case clientSide && flags.Force != nil && *flags.Force:
 		return errors.New("--force-conflicts needs --server-side")
 	}
@@ -101,11 +127,11 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	if len(o.files) == 0 {
 		return usagef("name the manifests with -f, such as -f deploy.yaml; -f - reads stdin")
 	}
-	rules, err := a.loadRules(o.rulesFile)
-	if err != nil {
+	var err error
+	if o.rules, err = a.loadRules(o.rulesFile); err != nil {
 		return err
 	}
-	manifests, err := manifest.Read(o.files, a.stdin)
+	manifests, err := manifest.Read(o.files, a.stdin, a.warn)
 	if err != nil {
 		return err
 	}
@@ -122,10 +148,8 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 			if err != nil {
 				return err
 			}
-			if report.Quieted, err = query.ApplyRules(ctx, source, report.Objects, rules); err != nil {
-				return err
-			}
-			return errors.Join(a.printCheck(o.format, report), gateCheck(report, o.failOn))
+			report.Objects = query.Hide(o.veil(), report.Objects)
+			return errors.Join(a.printCheck(o.format, report), a.gate(report.Worst(), report.BlindSpots))
 		})
 	}
 	if !o.chosen {
@@ -135,51 +159,73 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	if err != nil {
 		return err
 	}
-	return a.fromCluster(ctx, client, func(emit cluster.Emit) error { return client.Find(ctx, wanted, emit) }, answer)
+	deploy := cluster.Deploy{Wanted: wanted, Release: o.release(), Whole: o.prune}
+	return a.fromCluster(ctx, client, func(emit cluster.Emit) error { return client.ReadDeploy(ctx, deploy, emit) }, answer)
 }
 
-func (a *app) checkAgainst(ctx context.Context, source query.Source, o checkOptions, manifests []manifest.Manifest, wanted []cluster.Wanted) (report reports.Check, err error) {
-	report = reports.Check{Live: o.chosen, Assumed: o.deploy == model.DeployFlags{}, Now: a.now()}
-	name := a.cluster
+func (a *app) checkAgainst(
+	ctx context.Context, source query.Source, o checkOptions, manifests []manifest.Manifest, wanted []cluster.Wanted,
+) (report reports.Check, err error) {
+	report = reports.Check{Live: o.chosen, Assumed: o.deploy == model.DeployFlags{}, Now: a.now().UTC()}
+	scope := query.CheckScope{Cluster: a.cluster, Live: o.chosen, Now: report.Now, FailOn: a.failOn}
 	if !o.chosen {
-		if name, report.LogEnd, err = a.placeInEvidence(ctx, source, wanted); err != nil {
+		if scope.Cluster, report.LogEnd, err = a.placeInEvidence(ctx, source, wanted); err != nil {
 			return report, err
 		}
 	}
-	if report.Shortfalls, err = query.Shortfalls(ctx, source, query.Filter{Cluster: name}); err != nil {
-		return report, err
-	}
-	// A trial folds the evidence itself, whether or not that has been analyzed.
-	report.Shortfalls = slices.DeleteFunc(report.Shortfalls, func(s model.Shortfall) bool {
-		return s.Kind == model.ShortfallUnanalyzed || s.Kind == model.ShortfallOutdated
-	})
-	// Secrets are hashed here, so that no server sees their values, or can be used to guess them without the key.
 	key, trials := store.KeyOf(a.db), make([]model.Trial, len(manifests))
 	for i, m := range manifests {
-		wanted[i].Object.Cluster = name
-		redacted, err := ingest.Observe(wanted[i].Object, []byte(m.Body), a.now(), m.Source, key)
-		if err != nil {
-			return report, fmt.Errorf("%s:%d: %w", m.Source.File, m.Source.Line, err)
+		wanted[i].Object.Cluster = scope.Cluster
+		if trials[i], err = a.trialOf(m, wanted[i], o.deploy, key); err != nil {
+			return report, err
 		}
-		trials[i] = model.Trial{Object: wanted[i].Object, Manifest: redacted.Response, Key: model.KeyFingerprint(key), Flags: o.deploy}
-		if wanted[i].Missing {
-			trials[i].Missing = model.Observed
+		trials[i].ReleaseNamespace, trials[i].Webhooks = o.release().Namespace, wanted[i].Webhooks
+		if m.Namespace == "" && o.Namespace == "" {
+			scope.Unplaced = append(scope.Unplaced, wanted[i].Object)
 		}
 	}
-	if report.Objects, err = query.Check(ctx, source, trials); err != nil {
+	proposal := query.Proposal{Cluster: scope.Cluster, Trials: trials, Whole: o.prune, Live: o.chosen}
+	if o.deploy.Release != "" {
+		proposal.Named = tool.ReleaseNamed(o.release())
+	}
+	deploy, err := query.CheckDeploy(ctx, source, proposal)
+	if err != nil {
 		return report, err
 	}
+	report.Objects, report.Partial = deploy.Objects, deploy.Partial
 	for i, m := range manifests {
 		row := &report.Objects[i]
-		if row.Source = m.Source.File + ":" + strconv.FormatInt(m.Source.Line, 10); wanted[i].Failure != nil {
-			row.Reason, row.AsOf = query.Text("it could not be read: "+wanted[i].Failure.Error()), new(a.now().UTC())
+		row.Source = m.Source.File + ":" + strconv.FormatInt(m.Source.Line, 10)
+		if failure := wanted[i].Failure; failure != nil {
+			row.Result, row.Reason, row.AsOf = model.VerdictUnknown, query.Text("it could not be read: "+failure.Error()), &report.Now
 		}
 	}
-	return report, nil
+	if report.Quieted, err = query.ApplyRules(ctx, source, report.Objects, o.rules); err != nil {
+		return report, err
+	}
+	spots, err := scope.BlindSpots(ctx, source, report.Objects)
+	report.BlindSpots = slices.Concat(deploy.BlindSpots, spots)
+	return report, err
+}
+
+// trialOf hashes a Secret's values, so that no server sees them, or can be used to guess them without the key.
+func (a *app) trialOf(m manifest.Manifest, wanted cluster.Wanted, flags model.DeployFlags, key []byte) (model.Trial, error) {
+	redacted, err := ingest.Observe(wanted.Object, []byte(m.Body), a.now(), m.Source, key)
+	if err != nil {
+		return model.Trial{}, fmt.Errorf("%s:%d: %w", m.Source.File, m.Source.Line, err)
+	}
+	trial := model.Trial{Object: wanted.Object, Manifest: redacted.Response, Key: model.KeyFingerprint(key), Flags: flags}
+	trial.Unreadable = m.UnreadableSecret()
+	if wanted.Missing {
+		trial.Missing = model.Observed
+	}
+	return trial, nil
 }
 
 // placeInEvidence finds the manifests' cluster and resources in the database, and the end of that cluster's log.
-func (a *app) placeInEvidence(ctx context.Context, source query.Source, wanted []cluster.Wanted) (name string, logEnd time.Time, err error) {
+func (a *app) placeInEvidence(
+	ctx context.Context, source query.Source, wanted []cluster.Wanted,
+) (name string, logEnd time.Time, err error) {
 	clusters, err := query.Clusters(ctx, source)
 	if err != nil {
 		return "", logEnd, err
@@ -217,34 +263,6 @@ func (a *app) printCheck(format outputFormat, report reports.Check) error {
 		return err
 	case outputTable, outputWide, outputCSV:
 		a.outFor(format).Check(report)
-	}
-	return nil
-}
-
-// gateCheck is the error that --fail-on asks for. An object that the evidence has never
-// heard of is likely to be new, and passes unless all are such.
-func gateCheck(report reports.Check, threshold model.Severity) error {
-	var failing, unknown, unheard int
-	for _, object := range report.Objects {
-		switch {
-		case object.Severity().Rank() >= threshold.Rank():
-			failing++
-		case object.Result == model.VerdictUnknown && object.AsOf == nil:
-			unheard++
-		case object.Result == model.VerdictUnknown:
-			unknown++
-		}
-	}
-	switch {
-	case threshold == "":
-	case failing > 0:
-		return exitError{exitFindings, fmt.Errorf("there are findings of severity %s or above on %s (--fail-on %[1]s)", threshold, spell.Count(failing, "object"))}
-	case unheard == len(report.Objects):
-		return exitError{exitNoData, errors.New("the evidence has none of these objects, so --fail-on can rule nothing out; check -n, or use --live")}
-	case len(report.Shortfalls) > 0:
-		return exitError{exitNoData, errors.New("the evidence is incomplete, so --fail-on can rule nothing out")}
-	case unknown > 0:
-		return exitError{exitNoData, fmt.Errorf("nothing can be told of %s, so --fail-on can rule nothing out", spell.Count(unknown, "object"))}
 	}
 	return nil
 }

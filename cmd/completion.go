@@ -13,7 +13,9 @@ import (
 )
 
 // completeFrom offers what list finds in the database. A shell has nowhere to show an error, so one means no offers.
-func (a *app) completeFrom(command *cobra.Command, typed string, list func(context.Context, query.Source) ([]string, error)) ([]string, cobra.ShellCompDirective) {
+func (a *app) completeFrom(
+	command *cobra.Command, typed string, list func(context.Context, query.Source) ([]string, error),
+) ([]string, cobra.ShellCompDirective) {
 	var offers []string
 	err := a.ask(command.Context(), func(source query.Source) (err error) {
 		offers, err = list(command.Context(), source)

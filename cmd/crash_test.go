@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/fixtures/workload"
-	"github.com/fieldtrail/fieldtrail/internal/database"
 	"github.com/fieldtrail/fieldtrail/internal/store"
 	"github.com/fieldtrail/fieldtrail/internal/store/storetest"
 	"github.com/fieldtrail/fieldtrail/query"
@@ -79,10 +79,12 @@ func (c *crashScene) recovers(t *testing.T, db string) {
 }
 
 func TestNothingIsLost(t *testing.T) {
+	t.Parallel()
 	scene := newCrashScene(t)
 
 	for signal, moments := range map[syscall.Signal]int{syscall.SIGKILL: 20, syscall.SIGINT: 4} {
 		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
 			for moment := range moments {
 				db := filepath.Join(t.TempDir(), "db")
 				// The moments are spread over the whole run. If the machine has become quicker, aim earlier.
@@ -102,6 +104,7 @@ func TestNothingIsLost(t *testing.T) {
 	// A limit on the size of files makes writes fail as a full disk does.
 	for _, blocks := range []int{16, 1100, 3000} {
 		t.Run(fmt.Sprintf("disk full at %d blocks", blocks), func(t *testing.T) {
+			t.Parallel()
 			db := filepath.Join(t.TempDir(), "db")
 			limited := fmt.Sprintf(`trap '' XFSZ; ulimit -f %d && exec fieldtrail "$@"`, blocks)
 			err := finish(exec.Command("sh", append([]string{"-c", limited, "sh"}, scene.args(db)...)...))
@@ -129,6 +132,7 @@ func interrupt(t *testing.T, args []string, signal syscall.Signal, delay time.Du
 }
 
 func TestLockedDatabaseNamesItsHolder(t *testing.T) {
+	t.Parallel()
 	db := filepath.Join(t.TempDir(), "db")
 	holder := exec.Command("fieldtrail", "ingest", "--db", db, "-")
 	stdin, err := holder.StdinPipe()

@@ -13,9 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/fixtures"
 	"github.com/fieldtrail/fieldtrail/internal/atomicfile"
-	"github.com/fieldtrail/fieldtrail/internal/database"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/internal/store"
 	"github.com/fieldtrail/fieldtrail/query"
@@ -134,7 +135,7 @@ func (d demo) load(ctx context.Context, db string, logs []string) error {
 }
 
 func (d demo) chapter(title, text string) {
-	d.out.Paragraph(d.out.Paint(reports.ToneStrong, fmt.Sprintf("%-8s", title)), reports.TonePlain, text)
+	d.out.Paragraph(d.out.Paint(prose.StyleStrong, fmt.Sprintf("%-8s", title)), prose.StylePlain, text)
 }
 
 // tell gives the outage, its cause and the fix, and writes the page.
@@ -165,11 +166,11 @@ func (d demo) tell(ctx context.Context, source query.Source) (cause query.Findin
 			d.chapter("", text)
 		}
 	}
-	return cause, d.writeDocument(destination{reports.FormatHTML, d.path(demoPage)}, report.Write)
+	return cause, d.writeDocument(destination{format: reports.FormatHTML, file: d.path(demoPage)}, report.Write)
 }
 
 func (d demo) suggest(cause query.Finding) {
-	fmt.Fprintf(d.out, "\nThe postmortem as a page to open in a browser: %s\nTry next:\n", d.out.Paint(reports.ToneName, d.path(demoPage)))
+	fmt.Fprintf(d.out, "\nThe postmortem as a page to open in a browser: %s\nTry next:\n", d.out.Paint(prose.StyleCode, d.path(demoPage)))
 	stories := fixtures.DemoStories()
 	veto := stories[len(stories)-1]
 	for _, args := range [][]string{
@@ -178,6 +179,6 @@ func (d demo) suggest(cause query.Finding) {
 		{"why", veto.Type + "/" + veto.Name, veto.Field, "-n", veto.Namespace, "--db", d.path(incidentsDB)},
 		{"report", "contested", "--db", d.path(incidentsDB)},
 	} {
-		fmt.Fprintln(d.out, "  "+d.out.Paint(reports.ToneName, spell.ShellLine(slices.Concat(os.Args[:1], args)...)))
+		fmt.Fprintln(d.out, "  "+d.out.Paint(prose.StyleCode, spell.ShellLine(slices.Concat(os.Args[:1], args)...)))
 	}
 }

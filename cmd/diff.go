@@ -19,7 +19,8 @@ func (a *app) diffCommand() *cobra.Command {
 and the deploy of each change. What was changed and put back is left out.
 
 --patch prints the kubectl commands that put those fields back, and runs nothing. Each tests the values
-that it replaces, so the server refuses it if they have changed since the evidence ends.`,
+that it replaces, so the server refuses it if they have changed since the evidence ends. A deleted object
+is made anew from a manifest of what it was, without what the server had filled in.`,
 		Example: `  fieldtrail diff -n shop --since 15:30 --until 15:50
   fieldtrail diff --deploy checkout:3
   fieldtrail diff checkout --around 15:47 --patch`,
@@ -51,5 +52,6 @@ that it replaces, so the server refuses it if they have changed since the eviden
 }
 
 func deployFlag(command *cobra.Command, s *selection) {
-	command.Flags().Var(single{&s.words.Deploy}, "deploy", "only this `deploy`: a release's last, RELEASE:REVISION, or the id of a deploy or of one of its writes")
+	command.Flags().Var(single{&s.words.Deploy}, "deploy",
+		"only this `deploy`: a release's last, RELEASE:REVISION, or the id of a deploy or of one of its writes")
 }

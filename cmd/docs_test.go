@@ -148,6 +148,7 @@ func flagTable(flags []flagRow) string {
 }
 
 func TestDocsOfSQLAreCurrent(t *testing.T) {
+	t.Parallel()
 	relations, err := query.Relations(t.Context(), emptySource(t))
 	if err != nil {
 		t.Fatal(err)
@@ -248,6 +249,7 @@ func checkCallsParse(t *testing.T, where, script string) {
 // TestDocsShowRealOutput replays the console blocks of the walk-throughs on the recorded
 // incidents, at 100 columns. A yaml block that starts with "# NAME" becomes a file of that name.
 func TestDocsShowRealOutput(t *testing.T) {
+	t.Parallel()
 	for _, path := range []string{"../README.md", "../docs/postmortem.md", "../docs/rules.md", "../docs/deploys.md"} {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()

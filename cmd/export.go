@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fieldtrail/fieldtrail/internal/database"
-	"github.com/fieldtrail/fieldtrail/internal/server"
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/internal/store"
 	"github.com/fieldtrail/fieldtrail/query"
+	"github.com/fieldtrail/fieldtrail/server"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -48,22 +47,25 @@ From a running serve, it first takes a copy of the database into TMPDIR.`,
 	return command
 }
 
-func (a *app) export(ctx context.Context, folder string) ([]store.Exported, error) {
-	path := a.db
-	if _, held := server.Holder(ctx, a.db); held || a.server != "" {
-		scratch, err := os.MkdirTemp("", "fieldtrail-")
-		if err == nil {
-			defer os.RemoveAll(scratch)
-			path = filepath.Join(scratch, "copy-from-serve.duckdb")
-			err = a.copyDatabase(ctx, path)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot take a copy of the server's database into TMPDIR: %w", err)
-		}
+func (a *app) export(ctx context.Context, folder string) (written []store.Exported, _ error) {
+	_, held := server.Holder(ctx, a.db)
+	if !held && a.server == "" {
+		return a.exportFrom(ctx, a.db, folder)
 	}
+	err := store.WithScratch(func(copied string) (err error) {
+		if err := a.copyDatabase(ctx, copied); err != nil {
+			return fmt.Errorf("cannot take a copy of the server's database into TMPDIR: %w", err)
+		}
+		written, err = a.exportFrom(ctx, copied, folder)
+		return err
+	})
+	return written, err
+}
+
+func (a *app) exportFrom(ctx context.Context, path, folder string) ([]store.Exported, error) {
 	// DuckDB does all the work, so it gets the Go heap's share too.
 	budget := database.NewBudget(int64(a.memory))
-	s, err := store.Open(ctx, path, store.Options{
+	s, err := database.Open(ctx, path, store.Options{
 		ReadOnly: true, AllowExternalAccess: true, MemoryLimit: budget.Database + budget.Heap, Threads: budget.Threads,
 	})
 	if err != nil {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/ingest"
 	"github.com/fieldtrail/fieldtrail/ingest/cloud"
-	"github.com/fieldtrail/fieldtrail/internal/database"
 	"github.com/fieldtrail/fieldtrail/internal/model"
-	"github.com/fieldtrail/fieldtrail/internal/server"
+	"github.com/fieldtrail/fieldtrail/server"
 )
 
 // commitInterval is about how much of a fetch a kill can cost.
@@ -51,7 +51,7 @@ func (o *fetchOptions) settle(command *cobra.Command, arguments []string, now ti
 		return usagef("name a log service by itself, in quotes if it has a query; ingest anything else with a second command")
 	case o.since.After(now):
 		return usagef("--since is in the future")
-	case !o.until.IsZero() && o.since.After(o.until.end()):
+	case !o.until.IsZero() && o.since.After(o.until.End()):
 		return usagef("--since is after --until")
 	case o.again && o.since.IsZero():
 		return usagef("--refetch needs --since")
@@ -63,9 +63,11 @@ func (o *fetchOptions) settle(command *cobra.Command, arguments []string, now ti
 }
 
 // fetch commits the first page at once and then every few seconds, since a slow service takes long to fill the pipeline's buffer.
-func (o *fetchOptions) fetch(ctx context.Context, p *database.Pipeline, how ingest.Options, bar *progress, note func(string), add func(model.Batch) error) error {
+func (o *fetchOptions) fetch(
+	ctx context.Context, p *database.Pipeline, how ingest.Options, bar *progress, note func(string), add func(model.Batch) error,
+) error {
 	options := cloud.Options{
-		Since: o.since.Time, Until: o.until.end(), Refetch: o.again, Read: how, Cursor: p.Cursor, Note: note,
+		Since: o.since.Time, Until: o.until.End(), Refetch: o.again, Read: how, Cursor: p.Cursor, Note: note,
 		Progress: func(done, total time.Duration) {
 			bar.show("Fetching minutes of the log", int64(done.Minutes()), int64(total.Minutes()))
 		},
@@ -102,7 +104,7 @@ func (o *pollOptions) validate(command *cobra.Command) error {
 }
 
 func (o *pollOptions) task(running *server.Server, p *database.Pipeline, how ingest.Options, log *slog.Logger) server.Task {
-	options := cloud.Options{Read: how, Cursor: p.Cursor, Note: func(sentence string) { log.Info(sentence) }}
+	options := cloud.Options{Frequent: true, Read: how, Cursor: p.Cursor, Note: func(sentence string) { log.Info(sentence) }}
 	return running.Scheduled("fetch", server.NowAndEvery(o.interval), func(ctx context.Context) error {
 		return o.source.Fetch(ctx, options, func(batch model.Batch) error { return running.Keep(ctx, batch) })
 	})

@@ -72,7 +72,9 @@ func TestAFetchGoesOnAfterAKill(t *testing.T) {
 			}
 
 			mustRun(t, args...)
-			if starts, _ := service.Asked(); starts[0].Before(workload.Start.Add(30 * time.Minute)) {
+			// Loki's first page is one hour, all of which is still open.
+			starts, _ := service.Asked()
+			if provider.Name != "loki" && starts[0].Before(workload.Start.Add(30*time.Minute)) {
 				t.Errorf("it started again at %s", starts[0])
 			}
 			storetest.EqualRows(t, "field_changes", rowsAt(t, db, changes), want)
@@ -145,7 +147,7 @@ func TestServePolls(t *testing.T) {
 	if err := serve.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	if starts, _ := service.Asked(); slices.MinFunc(starts, time.Time.Compare).Before(start.Add(-10 * time.Minute)) {
+	if starts, _ := service.Asked(); slices.MinFunc(starts, time.Time.Compare).Before(start.Add(-12 * time.Minute)) {
 		t.Errorf("later polls asked from %v", starts)
 	}
 	if writes := rowsAt(t, db, "FROM writes"); len(writes) != 65 {

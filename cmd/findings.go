@@ -17,10 +17,10 @@ import (
 // findingsOptions are shared by findings and overrides.
 type findingsOptions struct {
 	selection
-	kinds            []model.FindingKind
-	severity, failOn model.Severity
-	format           outputFormat
-	top              int
+	kinds    []model.FindingKind
+	severity model.Severity
+	format   outputFormat
+	top      int
 }
 
 func (a *app) findingsFlags(command *cobra.Command, o *findingsOptions) {
@@ -29,7 +29,7 @@ func (a *app) findingsFlags(command *cobra.Command, o *findingsOptions) {
 	o.severity = model.Low
 	choiceVar(command, &o.severity, "severity", "", "least `severity` to show", model.Severities()...)
 	stateFlag(command, &o.selection)
-	failOnFlag(command, &o.failOn)
+	a.failOnFlag(command)
 	a.rulesFlag(command, &o.rulesFile)
 	outputFlag(command, &o.format)
 	a.objectsFlags(command, &o.selection)
@@ -62,7 +62,8 @@ every round between two actors over one field is one entry.`,
 			})
 		},
 	}
-	command.Flags().Var(choices[model.FindingKind]{&o.kinds, model.FindingKinds()}, "kind", "only these `kinds`: "+strings.Join(words(model.FindingKinds()), ", "))
+	command.Flags().Var(choices[model.FindingKind]{&o.kinds, model.FindingKinds()}, "kind",
+		"only these `kinds`: "+strings.Join(words(model.FindingKinds()), ", "))
 	topFlag(command, &o.top)
 	completeFlag(command, "kind", cobra.FixedCompletions(words(model.FindingKinds()), cobra.ShellCompDirectiveNoFileComp))
 	a.findingsFlags(command, &o)
@@ -89,7 +90,10 @@ func (a *app) overridesCommand() *cobra.Command {
 }
 
 // listFindings follows what list prints with the caveats on it, and the gate.
-func (a *app) listFindings(ctx context.Context, o *findingsOptions, args []string, noun string, list func(query.Source, query.Filter) (shown int, more bool, err error)) error {
+func (a *app) listFindings(
+	ctx context.Context, o *findingsOptions, args []string, noun string,
+	list func(query.Source, query.Filter) (shown int, more bool, err error),
+) error {
 	return a.askAcross(ctx, &o.selection, args, func(source query.Source, filter query.Filter) error {
 		filter.Kinds, filter.MinSeverity = o.kinds, o.severity
 		rows, more, err := list(source, filter)
@@ -100,13 +104,14 @@ func (a *app) listFindings(ctx context.Context, o *findingsOptions, args []strin
 		if err != nil {
 			return err
 		}
-		coverage, err := a.conclude(ctx, source, filter, rows, strings.TrimSpace(fmt.Sprintf("%s %ss of severity %s or above", strings.Join(words(o.states), " or "), noun, o.severity)))
+		things := fmt.Sprintf("%s %ss of severity %s or above", strings.Join(words(o.states), " or "), noun, o.severity)
+		coverage, err := a.conclude(ctx, source, filter, rows, strings.TrimSpace(things))
 		if err != nil {
 			return err
 		}
 		a.sayIfMore(more, rows)
 		a.sayTally(tally, o.severity)
-		return cmp.Or(gate(coverage, o.failOn, tally.Worst), gateUnsure(o.failOn, tally.Unsure))
+		return a.gateFindings(ctx, source, coverage, tally)
 	})
 }
 
@@ -150,7 +155,8 @@ dropped it and brought it back twice.`,
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			return a.askAcross(ctx, &s, args, func(source query.Source, filter query.Filter) error {
-				contests, more, err := printTop(ctx, a, source, filter, a.topCount(command, top, format), format, query.StreamContested, reports.Terminal.Contests)
+				most := a.topCount(command, top, format)
+				contests, more, err := printTop(ctx, a, source, filter, most, format, query.StreamContested, reports.Terminal.Contests)
 				if err != nil {
 					return err
 				}
@@ -163,7 +169,7 @@ dropped it and brought it back twice.`,
 				if quieted > 0 {
 					a.sayf("Not shown: %d quieted by your rules.", quieted)
 				}
-				return cmp.Or(err, gate(coverage, "", ""))
+				return cmp.Or(err, checkAnalyzed(coverage))
 			})
 		},
 	}

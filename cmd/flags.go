@@ -125,8 +125,13 @@ func (a *app) namespaceVar(command *cobra.Command, value pflag.Value, usage stri
 	completeFlag(command, "namespace", a.completeNamespace)
 }
 
-func failOnFlag(command *cobra.Command, threshold *model.Severity) {
-	choiceVar(command, threshold, "fail-on", "", "exit 3 on findings of this `severity` or above", model.Severities()...)
+func (a *app) failOnFlag(command *cobra.Command) {
+	const usage = "exit 3 on findings of this `severity` or above, and 4 if some could not have been seen"
+	choiceVar(command, &a.failOn, "fail-on", "", usage, model.Severities()...)
+}
+
+func showValuesFlag(command *cobra.Command, show *bool) {
+	command.Flags().BoolVar(show, "show-values", false, "show every value, even one that may be a credential")
 }
 
 var flagClash = regexp.MustCompile(`none of the others can be; \[(.*)\] were all set`)

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/internal/store"
 	"github.com/fieldtrail/fieldtrail/internal/store/storetest"
 )
@@ -43,7 +44,12 @@ func TestFleet(t *testing.T) {
 		}
 	}
 	want := storetest.ContentsAt(t, single)
-	storetest.Equal(t, storetest.ContentsAt(t, tree), want)
+	joinedShards, err := database.Open(t.Context(), tree, store.Options{ReadOnly: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer joinedShards.Close()
+	storetest.Equal(t, storetest.ContentsOf(t, joinedShards), want)
 
 	// Spark writes back what it read, so that whole rows can be compared.
 	contested, err := os.ReadFile("../deploy/spark/contested.sql")

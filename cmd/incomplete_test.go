@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/ingest"
-	"github.com/fieldtrail/fieldtrail/internal/database"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/internal/store"
 )
@@ -90,13 +90,13 @@ func TestIncompleteEvidenceNeverReadsAsAllClear(t *testing.T) {
 			log.reads(monday, oneDay)
 			log.set(monday, operator, "calm", "on", "a")
 			w := log.ingest(t)
-			w.run(exitDone, "report", "contested", "--fail-on", "high")
+			w.run(exitDone, "report", "contested", "--fail-on", "high", "--until", "2026-03-02")
 			log.events.Reset()
 			test.more(&log)
 			w.storeOnly(&log, test.shortfalls...)
 
 			for _, command := range []string{"findings", "overrides", "report contested", "report postmortem"} {
-				_, stderr := w.run(exitNoData, append(strings.Fields(command), "--fail-on", "high")...)
+				_, stderr := w.run(exitNoData, append(strings.Fields(command), "--fail-on", "high", "--until", "2026-03-02")...)
 				mustContain(t, stderr, test.says)
 				mustNotContain(t, stderr, "No findings", "No overrides")
 			}

@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/ingest"
-	"github.com/fieldtrail/fieldtrail/internal/database"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/internal/store"
-	"github.com/fieldtrail/fieldtrail/reports"
 )
 
 type ingestOptions struct {
@@ -72,7 +72,8 @@ gke://PROJECT/LOCATION/CLUSTER, aks://WORKSPACE_ID/RESOURCE_GROUP/CLUSTER or
 	a.timeVar(command, &options.takenAt, "at", "when the snapshots were taken (default: worked out from each file)")
 	choiceVar(command, &options.format, "format", "", "read the input as this `format` instead of detecting it", ingest.Formats()...)
 	command.Flags().BoolVar(&options.strict, "strict", false, "fail at a damaged record instead of skipping it")
-	command.Flags().BoolVar(&options.allowEmpty, "allow-empty", false, "succeed on input without events or objects, so that a scheduled report can say so")
+	command.Flags().BoolVar(&options.allowEmpty, "allow-empty", false,
+		"succeed on input without events or objects, so that a scheduled report can say so")
 	command.Flags().StringVar(&shard, "shard", "", "keep only share `I/N` of the objects; N alone takes I from JOB_COMPLETION_INDEX")
 	trackEphemeralFlag(command, &options.TrackEphemeral)
 	choiceVar(command, &options.output, "output", "o", "`format` of the summary", outputTable, outputJSON)
@@ -178,7 +179,7 @@ func (a *app) printIngested(format outputFormat, read database.Summary, totals s
 		}
 		return encoder.Encode([]row{{read, totals}})
 	}
-	a.out.Paragraph("", reports.TonePlain, describeRead(read))
+	a.out.Paragraph("", prose.StylePlain, describeRead(read))
 	a.printTotals(totals)
 	return nil
 }
@@ -209,6 +210,6 @@ func describeRead(read database.Summary) string {
 }
 
 func (a *app) printTotals(totals store.Totals) {
-	a.out.Paragraph("", reports.TonePlain, fmt.Sprintf("%s holds %s to %s, and %s above info.",
+	a.out.Paragraph("", prose.StylePlain, fmt.Sprintf("%s holds %s to %s, and %s above info.",
 		a.db, spell.Count(totals.Writes, "write"), spell.Count(totals.Objects, "object"), spell.Count(totals.Findings, "finding")))
 }

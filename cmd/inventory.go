@@ -15,9 +15,10 @@ func (a *app) managersCommand() *cobra.Command {
 		format outputFormat
 	)
 	command := &cobra.Command{
-		Use:               "managers [OBJECT...]",
-		Short:             "List the field managers, the users behind each, and how often it forces",
-		Long:              "List the field managers, the users behind each, and how often it forces.\nIts edits are its creates, updates and patches, refused or not, but no dry runs.",
+		Use:   "managers [OBJECT...]",
+		Short: "List the field managers, the users behind each, and how often it forces",
+		Long: "List the field managers, the users behind each, and how often it forces.\n" +
+			"Its edits are its creates, updates and patches, refused or not, but no dry runs.",
 		Example:           "  fieldtrail managers -n shop\n  fieldtrail managers --actor helm -o wide",
 		ValidArgsFunction: a.completeTarget(&s, false),
 		RunE: func(command *cobra.Command, args []string) error {

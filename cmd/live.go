@@ -1,23 +1,17 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/ingest/cluster"
-	"github.com/fieldtrail/fieldtrail/internal/database"
 	"github.com/fieldtrail/fieldtrail/internal/model"
-	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/internal/store"
-	"github.com/fieldtrail/fieldtrail/query"
 )
 
 // liveChoice holds --live, and the flags that say which cluster it reads.
@@ -43,32 +37,42 @@ func checkLiveFlags(command *cobra.Command) error {
 	return nil
 }
 
-// fromCluster loads what read finds, and what its deployers want, into a database of its own,
-// and runs a question there. The user's database is left alone.
-func (a *app) fromCluster(ctx context.Context, client *cluster.Client, read func(cluster.Emit) error, question func() error) error {
-	dir, err := os.MkdirTemp("", "fieldtrail-live-")
-	if err != nil {
-		return err
+// withDeployers reads all in the plan, and what its deployers want.
+func (l liveCluster) withDeployers(ctx context.Context) func(cluster.Emit) error {
+	return func(emit cluster.Emit) error {
+		return l.WithDeployers(ctx, emit, func(emit cluster.Emit) error { return l.Snapshot(ctx, l.plan, emit) })
 	}
-	defer os.RemoveAll(dir)
-	a.db, a.server, a.live = filepath.Join(dir, "live.duckdb"), "", true
-	err = a.write(ctx, writerOptions{create: true}, func(_ *store.Store, p *database.Pipeline) error {
+}
+
+// fromCluster loads what read finds into a database of its own, and runs a question there. The user's database is left alone.
+func (a *app) fromCluster(ctx context.Context, client *cluster.Client, read func(cluster.Emit) error, question func() error) error {
+	return store.WithScratch(func(path string) error {
+		a.db, a.server, a.live = path, "", true
+		if err := a.loadFromCluster(ctx, client, read); err != nil {
+			return err
+		}
+		return question()
+	})
+}
+
+func (a *app) loadFromCluster(ctx context.Context, client *cluster.Client, read func(cluster.Emit) error) error {
+	return a.write(ctx, writerOptions{create: true}, func(_ *store.Store, p *database.Pipeline) error {
 		how, err := p.ReadOptions(ctx)
 		if err != nil {
 			return err
 		}
-		if err := client.WithDeployers(ctx, observed(how, func(batch model.Batch) error { return p.Add(ctx, batch) }), read); err != nil {
+		if err := read(observed(how, func(batch model.Batch) error { return p.Add(ctx, batch) })); err != nil {
 			return err
 		}
-		return errors.Join(p.Flush(ctx), p.Analyze(ctx))
+		for i := range client.Unlisted {
+			client.Unlisted[i].Cluster = a.cluster
+		}
+		return errors.Join(p.Add(ctx, model.Batch{Shortfalls: client.Unlisted}), p.Flush(ctx), p.Analyze(ctx))
 	})
-	if err != nil {
-		return err
-	}
-	return question()
 }
 
-const liveCaveat = "A live object names managers, not users, and dates only each manager's last write. For more, `fieldtrail ingest` the audit log and leave out --live."
+const liveCaveat = "A live object names managers, not users, and dates only each manager's last write. " +
+	"For more, `fieldtrail ingest` the audit log and leave out --live."
 
 // askLiveIfChosen runs a question about one object: under --live, as the cluster has it.
 func (a *app) askLiveIfChosen(command *cobra.Command, o liveChoice, s *selection, t target, question func(target) error) error {
@@ -94,7 +98,7 @@ func (a *app) askLiveIfChosen(command *cobra.Command, o liveChoice, s *selection
 	}
 	t.args = nil
 	t.typeName = schema.GroupResource{Group: objects[0].Group, Resource: objects[0].Resource}.String()
-	return a.fromCluster(ctx, live.Client, func(emit cluster.Emit) error { return live.Snapshot(ctx, live.plan, emit) }, func() error {
+	return a.fromCluster(ctx, live.Client, live.withDeployers(ctx), func() error {
 		if err := question(t); err != nil {
 			return err
 		}
@@ -127,29 +131,9 @@ func (a *app) offerLiveFindings(command *cobra.Command) {
 		if o.Namespace == "" && live.plan.Namespace != "" {
 			a.notef("Reading the namespace %s; -n names another, and -A takes all.", live.plan.Namespace)
 		}
-		return a.fromCluster(ctx, live.Client, func(emit cluster.Emit) error { return live.Snapshot(ctx, live.plan, emit) }, func() error {
-			listErr := list(command, args)
-			a.sayf(liveCaveat)
-			return cmp.Or(listErr, a.ask(ctx, func(source query.Source) error { return a.sayUnknownWishes(ctx, source) }))
+		return a.fromCluster(ctx, live.Client, live.withDeployers(ctx), func() error {
+			defer a.sayf(liveCaveat)
+			return list(command, args)
 		})
 	}
-}
-
-// sayUnknownWishes names the hand edits of which the cluster alone cannot tell whether a deploy will undo them.
-func (a *app) sayUnknownWishes(ctx context.Context, source query.Source) error {
-	const mostNamed = 5
-	objects, err := query.UnknownWishes(ctx, source)
-	if len(objects) == 0 {
-		return err
-	}
-	var names []string
-	for _, object := range objects[:min(len(objects), mostNamed)] {
-		names = append(names, strings.TrimSuffix(spell.Object(object)+" in "+object.Namespace, " in "))
-	}
-	if len(objects) > mostNamed {
-		names = append(names, "and "+strconv.Itoa(len(objects)-mostNamed)+" more")
-	}
-	a.sayf("Edited by hand, but applied server-side from a manifest that the cluster does not keep: %s. "+
-		"`fieldtrail check --live -f` on the manifest says what the next deploy will do.", strings.Join(names, ", "))
-	return nil
 }

@@ -1,77 +1,43 @@
 package cmd
 
 import (
-	"context"
-	"errors"
-	"fmt"
-
 	"github.com/spf13/cobra"
 
-	"github.com/fieldtrail/fieldtrail/cmd/internal/notify"
-	"github.com/fieldtrail/fieldtrail/reports/contested"
-)
-
-// notifyFormat is the value of --notify-format.
-type notifyFormat string
-
-const (
-	notifyAuto  notifyFormat = "auto"
-	notifySlack notifyFormat = "slack"
-	notifyJSON  notifyFormat = "json"
+	"github.com/fieldtrail/fieldtrail/alert"
+	"github.com/fieldtrail/fieldtrail/server"
 )
 
 // notification holds --notify, --notify-format and --notify-values.
 type notification struct {
-	urls   repeated
-	format notifyFormat
-	contested.MessageOptions
-	webhooks []*notify.Webhook
+	urls repeated
+	alert.Destination
 }
 
 // notificationFlags gives --notify no default from the environment, because help would print it.
 func notificationFlags(command *cobra.Command, n *notification) {
-	n.format = notifyAuto
-	command.Flags().Var(&n.urls, "notify", "post a summary to this `URL`, and to each if it is repeated; FIELDTRAIL_NOTIFY_URL sets the default")
-	choiceVar(command, &n.format, "notify-format", "", "`format` of the summary", notifyAuto, notifySlack, notifyJSON)
-	command.Flags().BoolVar(&n.WithValues, "notify-values", false, "let the summary show the values of environment variables and ConfigMaps")
+	n.Format = alert.Auto
+	command.Flags().Var(&n.urls, "notify",
+		"post a summary to this `URL`, and to each if it is repeated; FIELDTRAIL_NOTIFY_URL sets the default")
+	choiceVar(command, &n.Format, "notify-format", "", "`format` of the summary", alert.Auto, alert.Slack, alert.JSON)
+	command.Flags().BoolVar(&n.WithValues, "notify-values", false, "let messages show the values of env, args, ConfigMaps and Helm values")
 }
 
 // settle checks the URLs, before any work is done.
 func (n *notification) settle(a *app) error {
-	if url := a.getenv("FIELDTRAIL_NOTIFY_URL"); len(n.urls) == 0 && url != "" {
-		n.urls = repeated{url}
+	if _, err := server.ParsePublicURL("--ui-url", n.Explorer); err != nil {
+		return usagef("%w", err)
+	}
+	fallback := a.getenv("FIELDTRAIL_NOTIFY_URL")
+	if len(n.urls) == 0 && fallback != "" {
+		n.urls = repeated{fallback}
 	}
 	for _, url := range n.urls {
 		// An empty --notify is most often a variable that was not set, and must not pass for delivery.
-		webhook, err := notify.New(url)
+		webhook, err := alert.NewWebhook(url)
 		if err != nil {
 			return usagef("%w", err)
 		}
-		n.webhooks = append(n.webhooks, webhook)
+		n.Webhooks = append(n.Webhooks, webhook)
 	}
 	return nil
-}
-
-type message interface {
-	SlackMessage(contested.MessageOptions) ([]byte, error)
-	JSONMessage(contested.MessageOptions) ([]byte, error)
-}
-
-// post tries every receiver, whatever becomes of the others.
-func (n *notification) post(ctx context.Context, m message) (failures error) {
-	for i, webhook := range n.webhooks {
-		compose := m.JSONMessage
-		if n.format == notifySlack || n.format == notifyAuto && webhook.IsSlack() {
-			compose = m.SlackMessage
-		}
-		body, err := compose(n.MessageOptions)
-		if err == nil {
-			err = webhook.Post(ctx, body)
-		}
-		if err != nil && len(n.webhooks) > 1 {
-			err = fmt.Errorf("--notify number %d: %w", i+1, err)
-		}
-		failures = errors.Join(failures, err)
-	}
-	return failures
 }

@@ -32,9 +32,11 @@ func (a *app) blameCommand() *cobra.Command {
 		live liveChoice
 	)
 	command := &cobra.Command{
-		Use:               "blame TYPE/NAME",
-		Short:             "Print an object with the owners and the author of each field",
-		Example:           "  fieldtrail blame deploy/web -n shop\n  fieldtrail blame deploy/web -n shop --at 2026-03-04T14:30:00Z\n  fieldtrail blame --live deploy/web",
+		Use:   "blame TYPE/NAME",
+		Short: "Print an object with the owners and the author of each field",
+		Example: `  fieldtrail blame deploy/web -n shop
+  fieldtrail blame deploy/web -n shop --at 2026-03-04T14:30:00Z
+  fieldtrail blame --live deploy/web`,
 		ValidArgsFunction: a.completeTarget(&o.selection, false),
 		RunE: func(command *cobra.Command, args []string) error {
 			t, err := parseTarget(args, 0)
@@ -96,11 +98,15 @@ func (a *app) whyCommand() *cobra.Command {
 		live liveChoice
 	)
 	command := &cobra.Command{
-		Use:   "why TYPE/NAME FIELD",
-		Short: "Explain a field's value, and what the next apply will do to it",
+		Use:   "why TYPE/NAME [FIELD]",
+		Short: "Explain a field's value and the next apply, or what broke a workload",
 		Long: "Explain a field's value: who set it and how, what was asked for instead, and what the next apply\n" +
-			"will do. It also answers for a field that is gone, or that will not go away.\n\n" + fieldHelp,
-		Example:           "  fieldtrail why deploy/api memory -n shop\n  fieldtrail why deploy/web replicas -n shop --at \"2026-03-04 14:30\"\n  fieldtrail why --live deploy/web replicas",
+			"will do. It also answers for a field that is gone, or that will not go away.\n\n" +
+			"Without a field, tell what broke a workload or a Service, which write caused it and which ended it.\n\n" + fieldHelp,
+		Example: `  fieldtrail why deploy/api memory -n shop
+  fieldtrail why deploy/web replicas -n shop --at "2026-03-04 14:30"
+  fieldtrail why --live deploy/web replicas
+  fieldtrail why svc/web -n shop`,
 		ValidArgsFunction: a.completeTarget(&o.selection, true),
 		RunE: func(command *cobra.Command, args []string) error {
 			t, err := parseTarget(args, 1)
@@ -108,13 +114,17 @@ func (a *app) whyCommand() *cobra.Command {
 				return err
 			}
 			noField := usagef("name an object and a field, such as deploy/web replicas; `fieldtrail blame` shows an object's fields")
-			if len(args) < 2 {
+			// What broke is told from the audit log, which a live cluster does not give.
+			if len(args) == 0 || len(args) == 1 && live.chosen {
 				return noField
 			}
 			ctx := command.Context()
 			explain := func(source query.Source, filter query.Filter, state model.ObjectState) error {
-				if len(o.rest) == 0 {
+				if len(o.rest) == 0 && live.chosen {
 					return noField
+				}
+				if len(o.rest) == 0 {
+					return a.explainDamage(ctx, source, filter, &o)
 				}
 				path, err := a.findField(ctx, source, filter, o.rest[0])
 				if err != nil {
@@ -137,16 +147,16 @@ func (a *app) whyCommand() *cobra.Command {
 }
 
 // askAtMoment has an answer drawn from the target's state, and follows it with the caveats on that state.
-func (a *app) askAtMoment(ctx context.Context, o *momentOptions, t target, answer func(query.Source, query.Filter, model.ObjectState) error) error {
+func (a *app) askAtMoment(
+	ctx context.Context, o *momentOptions, t target, answer func(query.Source, query.Filter, model.ObjectState) error,
+) error {
 	return a.askAbout(ctx, &o.selection, t, func(source query.Source, filter query.Filter) error {
-		if o.at.isClock {
-			if err := a.settleDay(ctx, source, &o.at); err != nil {
-				return err
-			}
-			a.sayClock(&o.at)
+		if err := o.at.SettleDay(ctx, source, a.cluster); err != nil {
+			return err
 		}
-		filter.Until = o.at.end()
-		state, err := source.Portrait(ctx, filter.Object, filter.Until)
+		a.sayClock(&o.at)
+		filter.Until = o.at.End()
+		state, err := source.StateAt(ctx, filter.Object, filter.Until)
 		if err != nil {
 			return err
 		}
@@ -156,14 +166,8 @@ func (a *app) askAtMoment(ctx context.Context, o *momentOptions, t target, answe
 		if err := answer(source, filter, state); err != nil {
 			return err
 		}
-		if gone := state.Deleted; gone != nil {
-			a.sayf("This is its last state: %s deleted it at %s.", gone.Actor, spell.Moment(gone.At))
-		}
-		if state.Partial {
-			a.sayf("Only the fields that logged requests sent are known. A snapshot would show the rest.")
-		}
-		if state.UnseenWrites > 0 {
-			a.sayf("This may be out of date: the log does not show what %s since then changed.", spell.Count(state.UnseenWrites, "write"))
+		for _, caveat := range reports.StateCaveats(state) {
+			a.sayf("%s", caveat)
 		}
 		return a.checkMoment(ctx, source, filter, state.AsOf)
 	})
@@ -177,7 +181,8 @@ func noState(ctx context.Context, source query.Source, filter query.Filter, stat
 	if err != nil {
 		return err
 	}
-	return exitError{exitNoData, fmt.Errorf("the evidence of %s begins at %s; give a later --at", spell.Object(filter.Object), spell.Moment(first))}
+	tooEarly := fmt.Errorf("the evidence of %s begins at %s; give a later --at", spell.Object(filter.Object), spell.Moment(first))
+	return exitError{exitNoData, tooEarly}
 }
 
 // checkMoment warns if --at lies well past what the evidence covers.

@@ -34,7 +34,9 @@ func printRows[Row any](a *app, format outputFormat, rows []Row, forPeople func(
 const batchSize = 2000
 
 // printStream is printRows in bounded memory. It returns the number of rows.
-func printStream[Row any](a *app, format outputFormat, stream iter.Seq2[Row, error], forPeople func(reports.Terminal, []Row)) (n int, err error) {
+func printStream[Row any](
+	a *app, format outputFormat, stream iter.Seq2[Row, error], forPeople func(reports.Terminal, []Row),
+) (n int, err error) {
 	var rows []Row
 	for row, err := range stream {
 		if err == nil && len(rows) == batchSize {
@@ -51,7 +53,8 @@ func printStream[Row any](a *app, format outputFormat, stream iter.Seq2[Row, err
 func printBatch[Row any](a *app, format outputFormat, rows []Row, batch reports.Batch, forPeople func(reports.Terminal, []Row)) error {
 	if format == outputTable || format == outputWide {
 		out := a.outFor(format)
-		if out.Batch = batch; len(rows) > 0 {
+		out.Batch = batch
+		if len(rows) > 0 {
 			forPeople(out, rows)
 		}
 		return nil
@@ -68,7 +71,9 @@ func (a *app) printResult(format outputFormat, result *query.Result) error {
 	return a.printPart(format, result, reports.Batch{}, reports.Terminal.Rows)
 }
 
-func (a *app) printPart(format outputFormat, result *query.Result, batch reports.Batch, forPeople func(reports.Terminal, *query.Result)) error {
+func (a *app) printPart(
+	format outputFormat, result *query.Result, batch reports.Batch, forPeople func(reports.Terminal, *query.Result),
+) error {
 	switch format {
 	case outputJSON:
 		return reports.WriteBatchJSON(a.stdout, result, batch)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fieldtrail/fieldtrail/internal/database"
+	"github.com/fieldtrail/fieldtrail/database"
 )
 
 func (a *app) pruneCommand() *cobra.Command {
@@ -15,12 +15,12 @@ func (a *app) pruneCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "prune --before TIME",
-		Short: "Drop old evidence, and keep present owners and authors",
+		Short: "Drop old evidence, and keep what is still open",
 		Long: `Drop the evidence, history and findings from before a time. This cannot be undone.
 
-Objects that still exist keep their present values, owners and authors, and their later
-history stays as it is. The file does not shrink much: later ingests reuse the space.
-With --cluster, other clusters are left alone.`,
+What is still open stays, with the writes and deploys that explain it. Objects that still exist
+keep their present values, owners and authors, and their later history stays as it is.
+The file does not shrink much: later ingests reuse the space. With --cluster, other clusters are left alone.`,
 		Example: `  fieldtrail prune --before 30d
   fieldtrail prune --before 2026-03-01 --cluster staging`,
 		Args: cobra.NoArgs,

@@ -5,15 +5,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fieldtrail/fieldtrail/internal/database"
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/internal/store"
 )
 
 func (a *app) rebuildCommand() *cobra.Command {
 	var (
-		options     writerOptions
-		onlyPending bool
+		options             writerOptions
+		onlyPending, newKey bool
 	)
 	command := &cobra.Command{
 		Use:   "rebuild",
@@ -28,15 +28,26 @@ not needed. Use it after an upgrade, to give an old database the newer analysis 
 			if onlyPending {
 				work = (*database.Pipeline).Analyze
 			}
-			return a.maintain(command.Context(), options, "Analyzing", work)
+			return a.maintain(command.Context(), options, "Analyzing", func(p *database.Pipeline, ctx context.Context) error {
+				if newKey {
+					if err := p.GiveUpKey(ctx); err != nil {
+						return err
+					}
+				}
+				return work(p, ctx)
+			})
 		},
 	}
 	command.Flags().BoolVar(&onlyPending, "pending", false, "only finish what an interrupted command left")
+	command.Flags().BoolVar(&newKey, "new-key", false,
+		"if the key is lost, drop the values that were hashed under it, so that a new one can be used")
 	return command
 }
 
 // maintain runs work on an existing database, and says what it holds afterwards.
-func (a *app) maintain(ctx context.Context, options writerOptions, label string, work func(*database.Pipeline, context.Context) error) error {
+func (a *app) maintain(
+	ctx context.Context, options writerOptions, label string, work func(*database.Pipeline, context.Context) error,
+) error {
 	bar := a.newProgress()
 	defer bar.clear()
 	options.Progress = bar.objects(label)

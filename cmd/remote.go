@@ -3,7 +3,7 @@ package cmd
 import (
 	"context"
 
-	"github.com/fieldtrail/fieldtrail/internal/server"
+	"github.com/fieldtrail/fieldtrail/server"
 )
 
 // remoteSource is the server that --server names, or else the one that holds

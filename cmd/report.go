@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -32,16 +33,19 @@ func (a *app) reportCommand() *cobra.Command {
 	return command
 }
 
-// destination holds -o and --out.
+// destination holds -o, --out and --show-values.
 type destination struct {
 	format reports.Format
 	file   string
+	// showsValues is set if the document may hold credentials, and so is for its owner alone.
+	showsValues bool
 }
 
 func destinationFlags(command *cobra.Command, d *destination) {
 	choiceVar(command, &d.format, "output", "o", "output `format`, if not that of --out's extension",
 		reports.FormatText, reports.FormatMarkdown, reports.FormatJSON, reports.FormatHTML)
 	command.Flags().StringVar(&d.file, "out", "", "write to this `file` instead of stdout")
+	showValuesFlag(command, &d.showsValues)
 }
 
 var formatByExtension = map[string]reports.Format{
@@ -54,7 +58,8 @@ func (d *destination) settle(a *app) error {
 	if d.file == "-" {
 		d.file = ""
 	}
-	if d.format = cmp.Or(d.format, formatByExtension[strings.ToLower(filepath.Ext(d.file))]); d.format == "" && d.file != "" {
+	d.format = cmp.Or(d.format, formatByExtension[strings.ToLower(filepath.Ext(d.file))])
+	if d.format == "" && d.file != "" {
 		return usagef("cannot tell the format of %s; end its name in .html, .md, .json or .txt, or give -o", d.file)
 	}
 	return a.checkOut(d.file)
@@ -64,7 +69,11 @@ func (a *app) writeDocument(to destination, write func(reports.Terminal, reports
 	if to.file == "" {
 		return write(a.out, cmp.Or(to.format, reports.FormatText))
 	}
-	return atomicfile.Write(to.file, 0o666, func(w io.Writer) error {
+	mode := fs.FileMode(0o666)
+	if to.showsValues {
+		mode = 0o600
+	}
+	return atomicfile.Write(to.file, mode, func(w io.Writer) error {
 		return write(reports.Terminal{Writer: w}, to.format)
 	})
 }
@@ -72,8 +81,7 @@ func (a *app) writeDocument(to destination, write func(reports.Terminal, reports
 // reportOptions are what both reports take.
 type reportOptions struct {
 	selection
-	to     destination
-	failOn model.Severity
+	to destination
 }
 
 func (a *app) reportFlags(command *cobra.Command, o *reportOptions) {
@@ -81,7 +89,7 @@ func (a *app) reportFlags(command *cobra.Command, o *reportOptions) {
 	a.rulesFlag(command, &o.rulesFile)
 	destinationFlags(command, &o.to)
 	stateFlag(command, &o.selection)
-	failOnFlag(command, &o.failOn)
+	a.failOnFlag(command)
 	a.objectsFlags(command, &o.selection)
 }
 
@@ -90,16 +98,20 @@ func (a *app) askForReport(ctx context.Context, o *reportOptions, args []string,
 		return err
 	}
 	return a.askAcross(ctx, &o.selection, args, func(source query.Source, filter query.Filter) error {
+		filter.ShowValues = o.to.showsValues
 		return question(source, a.untilNow(filter))
 	})
 }
 
-func gateReport(ctx context.Context, source query.Source, filter query.Filter, coverage query.PeriodCoverage, threshold, worst model.Severity) error {
-	if err := gate(coverage, threshold, worst); err != nil || threshold == "" || len(filter.States) == 0 {
-		return err
+func (a *app) gateReport(ctx context.Context, source query.Source, coverage query.PeriodCoverage, worst model.Severity) (err error) {
+	var tally query.Tally
+	if a.failOn != "" && len(coverage.Asked.States) > 0 {
+		if tally, err = query.TallyFindings(ctx, source, coverage.Asked); err != nil {
+			return err
+		}
 	}
-	tally, err := query.TallyFindings(ctx, source, filter)
-	return cmp.Or(err, gateUnsure(threshold, tally.Unsure))
+	tally.Worst = worst
+	return a.gateFindings(ctx, source, coverage, tally)
 }
 
 func (a *app) postmortemCommand() *cobra.Command {
@@ -132,7 +144,7 @@ that opens offline and draws availability beside who held each field.`,
 				if !report.HasLog() && !found {
 					return noAuditData(ctx, source, filter)
 				}
-				return gateReport(ctx, source, filter, report.PeriodCoverage, o.failOn, worst)
+				return a.gateReport(ctx, source, report.PeriodCoverage, worst)
 			})
 		},
 	}

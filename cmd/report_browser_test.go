@@ -54,9 +54,12 @@ func TestBrowserPostmortem(t *testing.T) {
 
 	t.Log("Filters narrow the timeline and the chart together.")
 	b.do(chromedp.SendKeys(chromedp.CSS("#kind"), "revert"))
-	b.expect(`[shown(".timeline .write"), shown(".mark.change:not(.dimmed)") <= 3]`, "6,true")
+	const listed = `$$(".timeline .write:has(details)").filter(w => w.checkVisibility())`
+	b.expect(listed+`.every(w => w.textContent.includes("revert"))`, "true")
+	b.expect(`[`+listed+`.filter(w => w.textContent.includes("deploy/web")).length, shown(".mark.change:not(.dimmed)") <= 3]`, "6,true")
 	b.do(chromedp.SendKeys(chromedp.CSS("#actor"), "ci:"))
-	b.expect(`shown(".timeline .write")`, "3")
+	b.expect(listed+`.length`, "3")
+	b.expect(`shown(".timeline .write")`, "6") // each with the damage that it did
 	b.do(chromedp.SendKeys(chromedp.CSS("#text"), "APP:4"))
 	b.expect(`[shown(".timeline .write"), $(".matches").innerText.startsWith("1 of ")]`, "1,true")
 
@@ -107,11 +110,22 @@ func TestBrowserPostmortemOfAWeek(t *testing.T) {
 
 	t.Log("Each printed page of the chart has the axis. A PDF lists its links in plain text, so one is put there to count.")
 	b.eval(`$(".axis .names").insertAdjacentHTML("beforeend", '<a href="https://axis.example/">axis</a>')`)
+	b.eval(`$$(".ticks text").forEach(label => {
+		const link = document.createElementNS(label.namespaceURI, "a");
+		link.setAttribute("href", "https://tick.example/");
+		label.replaceWith(link);
+		link.append(label);
+	})`)
 	pdf, err := chromedp.Run(b.ctx, chromedp.PrintToPDF(chromedp.PDFPaper(chromedp.PaperA4)))
 	b.check(nil, err)
 	if axes := bytes.Count(pdf, []byte("/URI (https://axis.example/)")); axes < 3 {
 		t.Errorf("20 lanes take three pages, but the axis is on %d", axes)
 	}
+	places := map[string]bool{}
+	for _, tick := range regexp.MustCompile(`/Rect \[([\d.]+) [^>]*?/URI \(https://tick`).FindAllSubmatch(pdf, -1) {
+		places[string(tick[1])] = true
+	}
+	b.expect(`ticks().length`, fmt.Sprint(len(places)))
 
 	t.Log("An object without a lane is found in the lists, as the commands print it, and the chart says so.")
 	b.click("#text")
@@ -213,4 +227,19 @@ func TestBrowserTenThousandFindings(t *testing.T) {
 	b.click("#zoom-in")
 	b.click(".mark.revert:has(> svg:not(.outside))")
 	b.expect(`shown("#inspector")`, "1")
+}
+
+func TestBrowserPostmortemFiltersOutagesToo(t *testing.T) {
+	b := openReport(outageWorkspace(t), "postmortem")
+	const outages = `$$(".lane[data-about]:not([hidden]) h3 .soft").map(e => e.innerText)`
+	b.expect(outages+`.length > 2`, "true")
+	b.click("#text")
+	b.do(chromedp.KeyEvent("deploy/indexer -n chat"))
+	b.expect(outages, "deploy/indexer in chat")
+
+	const lines = `$$(".timeline .write:not([hidden]) > div > p:first-child").map(e => e.textContent)`
+	b.expect(lines+`.some(line => /^damage: .*indexer/.test(line))`, "true")
+	b.expect(lines+`.some(line => /^recovery: .*indexer.* served again/.test(line))`, "true")
+	b.expect(lines+`.filter(line => /^(damage|recovery): /.test(line) && !line.includes("chat"))`, "")
+	b.expect(lines+`.some(line => line.includes("deployed: release indexer"))`, "true")
 }

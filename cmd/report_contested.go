@@ -1,11 +1,11 @@
 package cmd
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fieldtrail/fieldtrail/alert"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/contested"
 )
@@ -36,33 +36,38 @@ A period without audit data is reported as such, and exits 4.`,
 			switch {
 			case top < 1:
 				return usagef("--top is %d; want 1 or more", top)
-			case onlyNew && (o.failOn == "" || o.period.since.IsZero()):
+			case onlyNew && (a.failOn == "" || o.period.since.IsZero()):
 				return usagef("--only-new limits --fail-on to what the period before did not have; give --fail-on and --since too")
 			}
 			if err := notified.settle(a); err != nil {
 				return err
 			}
-			to := audience{notification: notified}
+			to := alert.Audience{Destination: notified.Destination}
 			if command.Flags().Changed("team") {
 				var err error
-				if to, err = a.teamNamed(team, o.rulesFile, notified, command.Flags().Changed("notify")); err != nil {
+				if to, err = a.teamNamed(team, o.rulesFile, notified.Destination, command.Flags().Changed("notify")); err != nil {
 					return err
 				}
 			}
 			ctx := command.Context()
 			return a.askForReport(ctx, &o, args, func(source query.Source, filter query.Filter) error {
-				filter, err := to.narrow(ctx, source, filter)
+				filter, err := to.Narrow(ctx, source, filter)
 				if err != nil {
 					return err
 				}
-				report, err := a.publishContested(ctx, source, filter, top, o.to, to.notification)
+				report, err := contested.Build(ctx, source, filter, top)
+				if err != nil {
+					return err
+				}
+				// The report is posted even if it cannot be written, and the other way round.
+				err = errors.Join(a.writeDocument(o.to, report.Write), to.Post(ctx, report))
 				switch {
 				case err != nil:
 					return err
-				case !report.HasLog():
+				case !report.HasLog() && a.failOn == "":
 					return noAuditData(ctx, source, filter)
 				}
-				return gateReport(ctx, source, filter, report.PeriodCoverage, o.failOn, report.Worst(onlyNew))
+				return a.gateReport(ctx, source, report.PeriodCoverage, report.Worst(onlyNew))
 			})
 		},
 	}
@@ -73,13 +78,4 @@ A period without audit data is reported as such, and exits 4.`,
 	command.Flags().BoolVar(&onlyNew, "only-new", false, "limit --fail-on to what the period before did not have")
 	command.Flags().IntVar(&top, "top", defaultTop, "`number` of fights to show; the other lists show half as many")
 	return command
-}
-
-// publishContested writes the contested-fields report and posts its summary. Either is tried even if the other fails.
-func (a *app) publishContested(ctx context.Context, source query.Source, filter query.Filter, top int, to destination, notified notification) (*contested.Report, error) {
-	report, err := contested.Build(ctx, source, filter, top)
-	if err != nil {
-		return nil, err
-	}
-	return report, errors.Join(a.writeDocument(to, report.Write), notified.post(ctx, report))
 }

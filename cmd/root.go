@@ -101,11 +101,13 @@ the history of every field, and names the writes that silently overrode others.`
 
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.db, "db", cmp.Or(a.getenv("FIELDTRAIL_DB"), "fieldtrail.duckdb"), "database `file`; FIELDTRAIL_DB sets the default")
-	flags.StringVar(&a.server, "server", a.getenv("FIELDTRAIL_SERVER"), "`URL` of a fieldtrail serve to ask instead of --db; FIELDTRAIL_SERVER sets the default")
+	flags.StringVar(&a.server, "server", a.getenv("FIELDTRAIL_SERVER"),
+		"`URL` of a fieldtrail serve to ask instead of --db; FIELDTRAIL_SERVER sets the default")
 	root.MarkFlagsMutuallyExclusive("db", "server")
 	flags.StringVar(&a.cluster, "cluster", "", "`name` of the cluster, where one database holds several")
 	flags.Var(&a.memory, "memory-limit", "memory to stay within, such as 512Mi or 2G (default 384Mi, and 64Mi per core)")
-	flags.StringVar(&a.zone, "tz", a.getenv("FIELDTRAIL_TZ"), "time `zone` to read and show times in: Europe/Paris, +02:00 or local; FIELDTRAIL_TZ sets the default, else UTC")
+	flags.StringVar(&a.zone, "tz", a.getenv("FIELDTRAIL_TZ"),
+		"time `zone` to read and show times in: Europe/Paris, +02:00 or local; FIELDTRAIL_TZ sets the default, else UTC")
 	completeFlag(root, "cluster", a.completeCluster)
 
 	a.addCommands(root)

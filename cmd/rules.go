@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -41,9 +42,9 @@ func (a *app) readRules(file string) (current, expired []query.Rule, _ error) {
 // loadRules reads the file of --rules, if there is one, and tells of rules that have expired.
 func (a *app) loadRules(file string) ([]query.Rule, error) {
 	current, expired, err := a.readRules(file)
-	for _, rule := range expired {
-		a.sayf("%s: the rule %q expired on %s and no longer applies.", file, rule.Reason, rule.Expires)
-	}
+	a.sayOfRules(expired, "have expired", func(rule query.Rule) string {
+		return fmt.Sprintf("%s: the rule %q expired on %s and no longer applies.", file, rule.Reason, rule.Expires)
+	})
 	return current, err
 }
 
@@ -56,8 +57,24 @@ func (a *app) currentRules(file string) ([]query.Rule, error) {
 // sayUnmatchedRules tells of rules that do nothing, which most often have a typo.
 func (a *app) sayUnmatchedRules(ctx context.Context, source query.Source, rules []query.Rule) error {
 	unmatched, err := query.UnmatchedRules(ctx, source, rules)
-	for _, rule := range unmatched {
-		a.sayf("The rule %q matches no finding in the database; check its patterns, or remove it.", rule.Reason)
-	}
+	a.sayOfRules(unmatched, "match no finding", func(rule query.Rule) string {
+		return fmt.Sprintf("The rule %q matches no finding in the database; check its patterns, or remove it.", rule.Reason)
+	})
 	return err
+}
+
+// sayOfRules keeps a file of many old rules from burying the answer.
+func (a *app) sayOfRules(rules []query.Rule, trouble string, sentence func(query.Rule) string) {
+	const most = 3
+	var sentences []string
+	for _, rule := range rules {
+		sentences = append(sentences, sentence(rule))
+	}
+	sentences = slices.Compact(sentences)
+	if len(sentences) > most+1 {
+		sentences = append(sentences[:most], fmt.Sprintf("%d more rules %s.", len(sentences)-most, trouble))
+	}
+	for _, said := range sentences {
+		a.sayf("%s", said)
+	}
 }

@@ -11,11 +11,13 @@ import (
 
 	"github.com/robfig/cron/v3"
 	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
 
-	"github.com/fieldtrail/fieldtrail/internal/clock"
-	"github.com/fieldtrail/fieldtrail/internal/server"
+	"github.com/fieldtrail/fieldtrail/alert"
 	"github.com/fieldtrail/fieldtrail/query"
+	"github.com/fieldtrail/fieldtrail/query/lookup"
 	"github.com/fieldtrail/fieldtrail/reports/contested"
+	"github.com/fieldtrail/fieldtrail/server"
 )
 
 // scheduledReport is what serve sends by itself: the contested-fields report, and alerts.
@@ -40,8 +42,11 @@ func (a *app) scheduledReportFlags(command *cobra.Command, r *scheduledReport) {
 
 // settle finds now the mistakes that would otherwise show in a week.
 func (r *scheduledReport) settle(a *app) error {
-	if _, err := a.loadRules(r.rulesFile); err != nil || r.schedule.Schedule == nil && !r.alert {
+	if _, err := a.loadRules(r.rulesFile); err != nil {
 		return err
+	}
+	if r.schedule.Schedule == nil && !r.alert {
+		return nil
 	}
 	if err := errors.Join(r.to.settle(a), r.notified.settle(a)); err != nil {
 		return err
@@ -49,70 +54,68 @@ func (r *scheduledReport) settle(a *app) error {
 	if _, err := os.Stat(filepath.Dir(r.to.file)); err != nil {
 		return fmt.Errorf("cannot write reports to %s: %w", r.to.file, err)
 	}
-	teams, err := a.teamAudiences(r.rulesFile, r.notified)
-	if err == nil && r.alert && len(teams)+len(r.notified.webhooks) == 0 {
+	teams, err := a.teamAudiences(r.rulesFile, r.notified.Destination)
+	if err == nil && r.alert && len(teams)+len(r.notified.Webhooks) == 0 {
 		return usagef("--alert has nowhere to post; give --notify, or a team with a destination in --rules")
 	}
 	return err
 }
 
-// alertTask reads the rules afresh each time, as run does.
+// alertTask reads the rules and teams afresh for each round, so that a change to them needs no restart.
 func (r *scheduledReport) alertTask(a *app, running *server.Server) (server.Task, error) {
-	sent, err := openAlerts(a.db, a.now().UTC())
-	return running.OnChange("alert", func(ctx context.Context) error {
+	const job = "alert"
+	alerter, err := alert.NewAlerter(a.db, a.now().UTC(), func(err error) { running.JobFailed(job, err) })
+	if err != nil {
+		return nil, err
+	}
+	// One team's faulty destination must not fail the round, which would make the other teams wait.
+	sayFault := rate.Sometimes{Interval: time.Minute}
+	rounds := running.OnChange(job, func(ctx context.Context) error {
 		rules, err := a.currentRules(r.rulesFile)
 		if err != nil {
 			return err
 		}
-		audiences, err := a.teamAudiences(r.rulesFile, r.notified)
-		if len(r.notified.webhooks) > 0 {
-			audiences = append(audiences, audience{notification: r.notified})
+		audiences, err := a.teamAudiences(r.rulesFile, r.notified.Destination)
+		if err != nil {
+			sayFault.Do(func() { running.JobFailed(job, err) })
 		}
-		return errors.Join(err, sent.send(ctx, audiences, a.now().UTC(), func(to audience, since time.Time) (urgent []query.FoldedFinding, _ error) {
-			err := running.Ask(ctx, func(ctx context.Context, source query.Source) error {
-				filter, err := to.narrow(ctx, source, query.Filter{Cluster: a.cluster, Since: since, Rules: rules})
-				if err == nil {
-					urgent, err = query.UrgentFindings(ctx, source, filter)
-				}
-				return err
-			})
-			return urgent, err
-		}))
-	}), err
+		audiences = append(audiences, alert.Audience{Destination: r.notified.Destination})
+		return alerter.Round(ctx, running.Ask, query.Filter{Cluster: a.cluster, Rules: rules}, audiences, a.now().UTC())
+	})
+	return func(ctx context.Context) error {
+		defer alerter.Wait()
+		return rounds(ctx)
+	}, nil
 }
 
-// postToTeams sends each team its own report.
-func (r *scheduledReport) postToTeams(ctx context.Context, a *app, source query.Source, filter query.Filter) error {
-	teams, failures := a.teamAudiences(r.rulesFile, r.notified)
-	for _, to := range teams {
-		own, err := to.narrow(ctx, source, filter)
-		var report *contested.Report
-		if err == nil {
-			report, err = contested.Build(ctx, source, own, defaultTop)
-		}
-		if err == nil && clock.Pause(ctx, postPause) {
-			err = to.post(ctx, report)
-		}
-		failures = errors.Join(failures, to.blame(err))
-	}
-	return failures
-}
-
-// run reads the rules afresh, so that a change to them needs no restart.
-func (r *scheduledReport) run(ctx context.Context, a *app, source query.Source) (err error) {
-	now := a.now().UTC()
-	filter := query.Filter{Cluster: a.cluster, Since: r.period.before(now), Until: now}
-	if filter.Rules, err = a.loadRules(r.rulesFile); err != nil {
+// run writes the report, and posts it and each team's own. It reads the rules afresh.
+func (r *scheduledReport) run(ctx context.Context, a *app, ask alert.Ask) error {
+	rules, err := a.loadRules(r.rulesFile)
+	if err != nil {
 		return err
 	}
-	report, err := a.publishContested(ctx, source, filter, defaultTop, r.to, r.notified)
-	if err = errors.Join(err, r.postToTeams(ctx, a, source, filter)); err == nil && !report.HasLog() {
+	now := a.now().UTC()
+	filter := query.Filter{Cluster: a.cluster, Since: r.period.before(now), Until: now, Rules: rules, ShowValues: r.to.showsValues}
+	var report *contested.Report
+	err = ask(ctx, func(ctx context.Context, source query.Source) (err error) {
+		if report, err = contested.Build(ctx, source, filter, defaultTop); err != nil {
+			return err
+		}
+		return a.sayUnmatchedRules(ctx, source, rules)
+	})
+	if err != nil {
+		return err
+	}
+	unwritten := a.writeDocument(r.to, report.Write)
+	teams, faults := a.teamAudiences(r.rulesFile, r.notified.Destination)
+	undelivered := alert.SendReports(ctx, ask, filter, defaultTop, report, r.notified.Destination, teams)
+	if err := errors.Join(unwritten, faults, undelivered); err != nil {
+		return err
+	}
+	if !report.HasLog() {
 		return errors.New("the report went out, but there was no audit data for its period")
 	}
-	if err == nil {
-		err = a.sayUnmatchedRules(ctx, source, filter.Rules)
-	}
-	return err
+	return nil
 }
 
 // ageFlag is a length of time that is counted back from a present that moves on.
@@ -125,14 +128,15 @@ func (f *ageFlag) given() bool    { return f.text != "" }
 func (f *ageFlag) Set(text string) error {
 	f.text = text
 	// The floor also catches 3m for three months.
-	if now := time.Now(); !agePattern.MatchString(text) || f.before(now).IsZero() || now.Sub(f.before(now)) < time.Hour {
+	now := time.Now()
+	if !(&lookup.Moment{Text: text}).IsAge() || f.before(now).IsZero() || now.Sub(f.before(now)) < time.Hour {
 		return errors.New("want an age of at least an hour, such as 12h, 7d or 13w")
 	}
 	return nil
 }
 
 func (f *ageFlag) before(now time.Time) time.Time {
-	moment := timeFlag{now: func() time.Time { return now }}
+	moment := lookup.Moment{Now: func() time.Time { return now }}
 	_ = moment.Set(f.text) // It stays zero for a text that Set refuses.
 	return moment.Time
 }
@@ -154,7 +158,8 @@ func (f *cronFlag) Set(text string) (err error) {
 	if f.Schedule, err = cron.ParseStandard(text); err != nil {
 		return fmt.Errorf(`%w; want five fields such as "0 8 * * MON", or @daily, or "@every 6h"`, err)
 	}
-	if f.text = text; f.Next(time.Now()).IsZero() {
+	f.text = text
+	if f.Next(time.Now()).IsZero() {
 		return errors.New("that day never comes")
 	}
 	return nil

@@ -25,6 +25,7 @@ func TestMain(m *testing.M) {
 //	incidents            puts a database of the recorded incidents at fieldtrail.duckdb
 //	exits CODE ARGS...   runs fieldtrail and checks its exit code
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, scriptParams(t, "testdata/script"))
 }
 

@@ -44,25 +44,28 @@ func (s *selection) place(filter *query.Filter) {
 	}
 }
 
-const objectsHelp = `OBJECT is TYPE, TYPE/NAME, a bare name, a release, or the start of an audit or finding id. A workload
-brings its ReplicaSets, pods, autoscaler, Services, ConfigMaps and Secrets, and a pod brings its workload.`
+const objectsHelp = `OBJECT is TYPE, TYPE/NAME, a bare name, a release, or the start of any id that is printed. A workload
+brings its ReplicaSets, pods, autoscaler, Services, ConfigMaps and Secrets. A pod or a Service brings its workload.`
 
 // objectsFlags adds the flags and the arguments by which a command chooses several objects.
 func (a *app) objectsFlags(command *cobra.Command, s *selection) {
 	command.Flags().VarP(single{&s.words.Selector}, "selector", "l", "only objects that fit this label `selector`, such as app=web")
-	command.Flags().Var(single{&s.words.Release}, "release", "only the objects of the Helm release, Argo CD Application or Flux Kustomization of this `name`")
-	command.Flags().BoolVar(&s.words.Exact, "exact", false, "leave out what a workload brings")
+	command.Flags().Var(single{&s.words.Release}, "release",
+		"only the objects of the Helm release, Argo CD Application or Flux Kustomization of this `name`")
+	command.Flags().BoolVar(&s.words.Exact, "exact", false,
+		"leave out what a workload brings, and the causes of damage that lie outside the selection")
 	command.Long = cmp.Or(command.Long, command.Short+".") + "\n\n" + objectsHelp
 	command.ValidArgsFunction = a.completeTarget(s, false)
 }
 
 func stateFlag(command *cobra.Command, s *selection) {
-	command.Flags().Var(choices[model.FindingState]{&s.states, model.FindingStates()}, "state", "only what is in these `states`: "+strings.Join(words(model.FindingStates()), ", "))
+	command.Flags().Var(choices[model.FindingState]{&s.states, model.FindingStates()}, "state",
+		"only what is in these `states`: "+strings.Join(words(model.FindingStates()), ", "))
 	completeFlag(command, "state", cobra.FixedCompletions(words(model.FindingStates()), cobra.ShellCompDirectiveNoFileComp))
 }
 
 func actorFlag(command *cobra.Command, s *selection) {
-	command.Flags().Var(single{&s.actor}, "actor", "only where a username or manager contains this `text`")
+	command.Flags().Var(single{&s.actor}, "actor", "only this user, or where a username or manager contains this `text`")
 }
 
 // target is an object or a type as the arguments name it, and the arguments that follow.
@@ -81,7 +84,8 @@ func parseTarget(args []string, extra int) (target, error) {
 	case len(args) == 0:
 	case strings.Contains(args[0], "/"):
 		t.typeName, t.name, _ = strings.Cut(args[0], "/")
-		if t.rest = args[1:]; t.typeName == "" || t.name == "" {
+		t.rest = args[1:]
+		if t.typeName == "" || t.name == "" {
 			return t, usagef("cannot read %q; name an object as TYPE/NAME, such as deploy/web", args[0])
 		}
 	case len(args) == 1:
@@ -96,7 +100,9 @@ func parseTarget(args []string, extra int) (target, error) {
 }
 
 // resolve turns a selection into a filter, which find narrows to what the arguments name.
-func (a *app) resolve(ctx context.Context, source query.Source, s *selection, find func(query.Filter) (query.Filter, []string, error)) (query.Filter, error) {
+func (a *app) resolve(
+	ctx context.Context, source query.Source, s *selection, find func(query.Filter) (query.Filter, []string, error),
+) (query.Filter, error) {
 	filter, err := a.filter(ctx, source, &s.period)
 	if err != nil {
 		return filter, err
@@ -114,9 +120,11 @@ func (a *app) resolve(ctx context.Context, source query.Source, s *selection, fi
 		return filter, err
 	}
 	filter, notes, err := find(filter)
-	if err != nil && unanalyzed {
-		return filter, exitError{exitNoData, err} // the name may be in what is not yet analyzed
-	} else if err != nil {
+	// The name may be in what is not yet analyzed. And to a gate, what the evidence lacks is not seen.
+	if err != nil && unanalyzed || a.failOn != "" && lookup.IsNotFound(err) {
+		return filter, exitError{exitNoData, err}
+	}
+	if err != nil {
 		return filter, err
 	}
 	for _, note := range notes {

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/ingest"
-	"github.com/fieldtrail/fieldtrail/internal/database"
-	"github.com/fieldtrail/fieldtrail/internal/server"
 	"github.com/fieldtrail/fieldtrail/internal/store"
 	"github.com/fieldtrail/fieldtrail/query"
+	"github.com/fieldtrail/fieldtrail/server"
 )
 
 const (
@@ -69,7 +69,7 @@ Other commands keep working while it runs: with the same --db on this machine, a
 			err := errors.Join(o.endpoint.Validate(), o.poll.validate(command),
 				onlyWith(command, "watch", "namespace", "all-namespaces", "selector"),
 				onlyWith(command, "watch", kubeconfigFlagNames...),
-				onlyWith(command, "schedule", "period", "out", "output"), onlyWith(command, "ui-listen", "ui-trust-proxy"))
+				onlyWith(command, "schedule", "period", "out", "output", "show-values"), onlyWith(command, "ui-listen", "ui-trust-proxy"))
 			if o.ui = o.ui.Beside(o.endpoint); o.ui.Address != "" {
 				err = errors.Join(err, o.ui.Validate())
 			}
@@ -184,7 +184,7 @@ func (a *app) serve(ctx context.Context, o *serveOptions) error {
 			return nil
 		}}
 		if site != nil {
-			log.Info("hosting the explorer", "explorer", site.URL())
+			log.Info("hosting the explorer", "explorer", site.Invitation())
 			tasks = append(tasks, running.Host(site, pages))
 		}
 		for _, path := range o.follow {
@@ -203,7 +203,7 @@ func (a *app) serve(ctx context.Context, o *serveOptions) error {
 		}
 		if schedule := o.report.schedule.Schedule; schedule != nil {
 			tasks = append(tasks, running.Scheduled("report", schedule, func(ctx context.Context) error {
-				return running.Ask(ctx, func(ctx context.Context, source query.Source) error { return o.report.run(ctx, a, source) })
+				return o.report.run(ctx, a, running.Ask)
 			}))
 		}
 		if o.report.alert {

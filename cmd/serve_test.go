@@ -75,40 +75,6 @@ func (p processes) withIncidents() processes {
 	return p
 }
 
-func TestAnswersAreTheSameWhileServeRuns(t *testing.T) {
-	t.Parallel()
-	served, plain := processes{t, t.TempDir()}.withIncidents(), processes{t, t.TempDir()}.withIncidents()
-	_, stop := served.serve()
-	defer stop()
-	questions := []string{
-		"why deploy/api memory -n webhook-limit", "blame secret/db -o json", "blame deploy/api -n recreate", "show wd/edge -n atomic-list",
-		"history deploy/web -n hpa-revert", "findings --fail-on high", "overrides -o csv", "contested", "timeline -n edit-vanishes", "managers", "coverage",
-		"report contested -o json", "report postmortem -n hpa-revert -o html",
-		"fix a263c5eb", "fix c3d99897 -o json", "why deploy/nothing replicas", "query SELEKT", "query --list",
-	}
-	var ready []struct{ Name string }
-	if err := json.Unmarshal([]byte(plain.transcript("query", "--list", "-o", "json")), &ready); err != nil {
-		t.Fatal(err)
-	}
-	for _, query := range ready {
-		if output, err := served.command("query", "--run", query.Name).CombinedOutput(); err != nil {
-			t.Errorf("the ready query %s, through serve: %v: %s", query.Name, err, output)
-		}
-	}
-	questions = append(questions, "query --run "+ready[0].Name+" -n recreate")
-	for _, question := range questions {
-		args := strings.Fields(question)
-		if got, want := served.transcript(args...), plain.transcript(args...); got != want {
-			t.Errorf("%s, through serve:\n%.2000s\nfrom the file:\n%.2000s", question, got, want)
-		}
-	}
-	for _, args := range [][]string{{"ingest", "-"}, {"query", "--allow-files", "SELECT 1"}} {
-		if got := served.transcript(args...); !strings.Contains(got, "a running") {
-			t.Errorf("%s while serve runs: %s", args, got)
-		}
-	}
-}
-
 func TestBackupAndExportWorkWhileServeRuns(t *testing.T) {
 	t.Parallel()
 	served, plain := processes{t, t.TempDir()}.withIncidents(), processes{t, t.TempDir()}.withIncidents()

@@ -10,16 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/ingest"
 	"github.com/fieldtrail/fieldtrail/ingest/cluster"
 	"github.com/fieldtrail/fieldtrail/internal/atomicfile"
-	"github.com/fieldtrail/fieldtrail/internal/database"
 	"github.com/fieldtrail/fieldtrail/internal/model"
-	"github.com/fieldtrail/fieldtrail/internal/server"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/snapshotfile"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/internal/store"
-	"github.com/fieldtrail/fieldtrail/reports"
+	"github.com/fieldtrail/fieldtrail/server"
 )
 
 // liveOptions say which cluster to read, and what of it.
@@ -156,7 +156,7 @@ func (a *app) snapshotToDatabase(ctx context.Context, live liveCluster, o snapsh
 		if err != nil {
 			return err
 		}
-		a.out.Paragraph("", reports.TonePlain, "Took "+spell.Count(p.Summary().Snapshots, "snapshot")+".")
+		a.out.Paragraph("", prose.StylePlain, "Took "+spell.Count(p.Summary().Snapshots, "snapshot")+".")
 		a.printTotals(totals)
 		return nil
 	})
@@ -175,11 +175,12 @@ func (a *app) snapshotToFile(ctx context.Context, live liveCluster, o snapshotOp
 	how := ingest.Options{Cluster: a.cluster, SecretKey: []byte(a.getenv(store.KeyVariable))}
 	if live.plan.HasSecrets() && len(how.SecretKey) == 0 {
 		return usagef("a file holds Secrets' values only as keyed hashes; it needs the key of the database that will ingest it\n"+
-			"Set %[1]s=$(cat %[2]s); with no database yet, set %[1]s to a long random string, here and for ingest", store.KeyVariable, spell.ShellLine(a.db+".key"))
+			"Set %[1]s=$(cat %[2]s); with no database yet, set %[1]s to a long random string, here and for ingest",
+			store.KeyVariable, spell.ShellLine(a.db+".key"))
 	}
 	taken := 0
 	warnOfKey := sync.OnceFunc(func() {
-		a.notef("Some objects hold credentials, which were hashed under a random key and so will look changed; set %s to the database's key.", store.KeyVariable)
+		a.notef("Some objects hold credentials, and ingest will skip them unless %s is the database's key.", store.KeyVariable)
 	})
 	record := func(w io.Writer) error {
 		emit := observed(how, func(batch model.Batch) error {
@@ -187,7 +188,7 @@ func (a *app) snapshotToFile(ctx context.Context, live liveCluster, o snapshotOp
 				if batch.Observations[i].Kind == model.Snapshot {
 					taken++
 				}
-				if len(how.SecretKey) == 0 && strings.Contains(string(batch.Observations[i].Response), model.RedactedPrefix) {
+				if len(how.SecretKey) == 0 && batch.Observations[i].HoldsHash() {
 					warnOfKey()
 				}
 			}
@@ -209,7 +210,8 @@ func (a *app) snapshotToFile(ctx context.Context, live liveCluster, o snapshotOp
 		err = atomicfile.Write(o.out, 0o600, record)
 	}
 	if err == nil {
-		a.out.Paragraph("", reports.TonePlain, fmt.Sprintf("Wrote %s to %s; load it with `fieldtrail ingest`.", spell.Count(taken, "snapshot"), o.out))
+		a.out.Paragraph("", prose.StylePlain,
+			fmt.Sprintf("Wrote %s to %s; load it with `fieldtrail ingest`.", spell.Count(taken, "snapshot"), o.out))
 	}
 	return err
 }

@@ -4,8 +4,7 @@ import (
 	"context"
 	"runtime/debug"
 
-	"github.com/fieldtrail/fieldtrail/internal/database"
-	"github.com/fieldtrail/fieldtrail/internal/store"
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/query"
 )
 
@@ -17,6 +16,9 @@ type sourceOptions struct {
 
 // openSource opens what the global flags name, for reading. Every asking command gets its answers through it.
 func (a *app) openSource(ctx context.Context, options sourceOptions) (source query.Source, closeSource func() error, err error) {
+	if a.opened != nil {
+		return a.opened, func() error { return nil }, nil
+	}
 	budget := database.NewBudget(int64(a.memory)).ForAsking()
 	if a.memory != 0 {
 		debug.SetMemoryLimit(budget.Heap)
@@ -28,7 +30,7 @@ func (a *app) openSource(ctx context.Context, options sourceOptions) (source que
 	}
 	how := budget.StoreOptions()
 	how.ReadOnly, how.SoftLimit, how.AllowExternalAccess = true, a.memory == 0, options.allowFiles
-	s, err := store.Open(ctx, a.db, how)
+	s, err := database.Open(ctx, a.db, how)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,10 +1,9 @@
 package cmd
 
 import (
-	"path/filepath"
 	"testing"
 
-	"github.com/fieldtrail/fieldtrail/internal/database"
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/internal/store"
 	"github.com/fieldtrail/fieldtrail/internal/store/storetest"
 	"github.com/fieldtrail/fieldtrail/query"
@@ -12,5 +11,5 @@ import (
 
 func emptySource(t *testing.T) query.Source {
 	t.Helper()
-	return database.NewSource(storetest.Open(t, filepath.Join(t.TempDir(), "empty.duckdb"), store.Options{Create: true}))
+	return database.NewSource(storetest.New(t, store.Options{}))
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/fieldtrail/fieldtrail/fixtures"
+	"github.com/fieldtrail/fieldtrail/internal/fix"
 )
 
 // usersJSON are the keys that hold a piece of a user's object, whose shape is not ours to promise.
@@ -41,6 +42,13 @@ func outputSurface(t *testing.T) []string {
 		}
 		addKeys(lines, "output "+call[0]+" ", document)
 	}
+	// No recorded incident is of a tool whose steps were never run.
+	var untested any
+	text, err := json.Marshal([]fix.Fix{{Steps: []fix.Step{{Untested: true}}}})
+	if err != nil || json.Unmarshal(text, &untested) != nil {
+		t.Fatal("cannot spell a step as JSON")
+	}
+	addKeys(lines, "output fix ", untested)
 	return slices.Collect(maps.Keys(lines))
 }
 

@@ -31,6 +31,7 @@ func family(command *cobra.Command) []*cobra.Command {
 // TestSurfaceOnlyGrows holds the promise that what users script against keeps working.
 // After adding to the surface, record it with `make docs`. A line is only ever removed by hand.
 func TestSurfaceOnlyGrows(t *testing.T) {
+	t.Parallel()
 	const golden = "testdata/surface.txt"
 	text, err := os.ReadFile(golden)
 	if err != nil {

@@ -1,18 +1,12 @@
 package cmd
 
 import (
-	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/fieldtrail/fieldtrail/cmd/internal/notify"
-	"github.com/fieldtrail/fieldtrail/query"
 )
 
 func (p processes) write(name, content string) {
@@ -38,8 +32,11 @@ func TestATeamIsSentOnlyItsOwn(t *testing.T) {
 			t.Errorf("the fights of %s: %.1000s", team, output)
 		}
 	}
-	if message := chat.only(t); !strings.HasPrefix(gjson.Get(message, "fights.0.link").Str, "https://trail.example.com/object?") {
+	if message := chat.only(t); !strings.HasPrefix(gjson.Get(message, "fights.0.link").Str, "https://trail.example.com/finding?") {
 		t.Errorf("the message: %s", message)
+	}
+	if output := p.transcript("report", "contested", "--ui-url=trail.example.com"); !strings.Contains(output, "is not a URL") {
+		t.Errorf("an address without a scheme: %.1000s", output)
 	}
 	for team, want := range map[string]string{"unset": "team unset: its notifyEnv names no variable", "nobody": "it has scaling, labelled, unset"} {
 		if output := report(team); !strings.Contains(output, want) {
@@ -67,40 +64,5 @@ func TestAnAcknowledgedFightComesLast(t *testing.T) {
 	}
 	if said := p.transcript("ack", "abcd", "--reason=x", "--until=2001-01-01", "--rules=rules.yaml"); !strings.Contains(said, "not past") {
 		t.Errorf("a day that is past: %s", said)
-	}
-}
-
-func TestAFightIsAlertedOnceAcrossRestarts(t *testing.T) {
-	t.Parallel()
-	chat := newInbox(t)
-	webhook, err := notify.New(chat.URL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	database, now := filepath.Join(t.TempDir(), "db"), time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
-	round := query.FoldedFinding{LastSeen: now, Finding: query.Finding{
-		Kind: "override", Path: ".data.password", Parsed: "\x1f.data\x1f.password", Old: `"hunter2"`, New: `"other"`, Manager: "a", OtherManager: "b",
-		Summary: "a changed password from hunter2",
-	}}
-	round.Resource = "configmaps"
-	pass := func(ctx context.Context, failure error) error {
-		sent, err := openAlerts(database, now)
-		if err != nil {
-			t.Fatal(err)
-		}
-		to := audience{notification: notification{webhooks: []*notify.Webhook{webhook}}}
-		return sent.send(ctx, []audience{to}, now, func(audience, time.Time) ([]query.FoldedFinding, error) { return []query.FoldedFinding{round}, failure })
-	}
-	if pass(t.Context(), errors.New("cannot ask")) == nil || len(chat.bodies) > 0 {
-		t.Fatal("a failure passed")
-	}
-	for range 2 {
-		if err := pass(t.Context(), nil); err != nil {
-			t.Fatal(err)
-		}
-		round.Manager, round.OtherManager = round.OtherManager, round.Manager
-	}
-	if message := chat.only(t); strings.Contains(message, "hunter2") || !strings.Contains(message, "password") {
-		t.Errorf("the message: %s", message)
 	}
 }

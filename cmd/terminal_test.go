@@ -14,6 +14,7 @@ import (
 )
 
 func TestOutputFitsTheTerminal(t *testing.T) {
+	t.Parallel()
 	database, err := incidentsDatabase()
 	if err != nil {
 		t.Fatal(err)

@@ -15,7 +15,8 @@ import (
 const topOnTerminal = 100
 
 func topFlag(command *cobra.Command, top *int) {
-	command.Flags().IntVar(top, "top", 0, fmt.Sprintf("`number` of entries to show; 0 is all (default: %d on a terminal, else all)", topOnTerminal))
+	command.Flags().IntVar(top, "top", 0,
+		fmt.Sprintf("`number` of entries to show; 0 is all (default: %d on a terminal, else all)", topOnTerminal))
 }
 
 // topCount is --top, or its default for where the output goes.
@@ -40,7 +41,8 @@ func printTop[Row any](ctx context.Context, a *app, source query.Source, filter 
 		n := 0
 		for row, err := range list(ctx, source, filter) {
 			n++
-			if more = n == filter.Top && err == nil; more || !yield(row, err) {
+			more = n == filter.Top && err == nil
+			if more || !yield(row, err) {
 				return
 			}
 		}

@@ -6,14 +6,12 @@ import (
 	"io"
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fieldtrail/fieldtrail/internal/server"
-	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/explorer"
+	"github.com/fieldtrail/fieldtrail/server"
 )
 
 func (a *app) uiCommand() *cobra.Command {
@@ -26,8 +24,8 @@ func (a *app) uiCommand() *cobra.Command {
 		Short: "Explore findings, objects, writes and deploys in a browser",
 		Long: `Serve a read-only explorer of the database, or of a running serve. Every view is a link.
 
-Any address but loopback needs the read token, which the browser asks for as a password, or a
-proxy that checks who the user is.`,
+On loopback, the address that it prints holds a token that keeps other users out. Any other address
+needs the read token, which the browser asks for as a password, or a proxy that checks who the user is.`,
 		Example: `  fieldtrail ui
   fieldtrail ui --server https://fieldtrail.example.com:9880
   fieldtrail ui --listen :9881 --tls-cert tls.crt --tls-key tls.key --read-token-file read
@@ -54,7 +52,8 @@ proxy that checks who the user is.`,
 func proxyFlags(command *cobra.Command, site *server.SiteOptions) {
 	flags := command.Flags()
 	flags.StringVar(&site.URL, site.FlagPrefix+"url", "", "`URL` at which people open the explorer, if not the address listened on")
-	flags.StringSliceVar(&site.Proxies, site.FlagPrefix+"trust-proxy", nil, "`addresses` or networks of a proxy that checks who the user is; it needs no token")
+	flags.StringSliceVar(&site.Proxies, site.FlagPrefix+"trust-proxy", nil,
+		"`addresses` or networks of a proxy that checks who the user is; it needs no token")
 }
 
 func (a *app) explore(ctx context.Context, options server.SiteOptions, rulesFile string) error {
@@ -71,7 +70,7 @@ func (a *app) explore(ctx context.Context, options server.SiteOptions, rulesFile
 		return err
 	}
 	defer site.Close()
-	fmt.Fprintf(a.stdout, "The explorer is at %s\n", site.URL())
+	fmt.Fprintf(a.stdout, "The explorer is at %s\n", site.Invitation())
 	a.notef("Ctrl-C stops it.")
 	return site.Serve(ctx, (&sharedSource{app: a}).lend, pages, defaultQueryTimeout, a.logger(logText))
 }
@@ -85,17 +84,11 @@ func (a *app) listenForBrowsers(options server.SiteOptions, rulesFile string) (*
 	site, err := server.ListenSite(options)
 	return site, func(source, sandboxed query.Source) http.Handler {
 		return explorer.Handler{
-			Source: source, Console: sandboxed, Cluster: a.cluster, Moment: a.readMoment,
+			Source: source, Console: sandboxed, Cluster: a.cluster, Now: a.now,
+			Teams: func() ([]query.Team, error) { return loadTeams(rulesFile) },
 			Rules: func() ([]query.Rule, error) { return a.quietly().loadRules(rulesFile) },
 		}
 	}, err
-}
-
-// readMoment takes every form that the time flags do.
-func (a *app) readMoment(text string) (first, last time.Time, err error) {
-	flag := timeFlag{now: a.now, zone: spell.Local(a.now()).Location()}
-	err = flag.Set(text)
-	return flag.Time, flag.end(), err
 }
 
 // quietly is the app without the remarks that were made once at the start.

@@ -26,7 +26,7 @@ const viewOf = `[$$(".lane h3 strong").map(h => h.innerText), ticks(), $("#true-
 
 func TestBrowserExplorerFromTheFirstPageToTheFix(t *testing.T) {
 	s := incidentsWorkspace(t).explore()
-	b := openBrowser(t, s.url)
+	b := openBrowser(t, s.invitation())
 
 	t.Log("It opens on what is open, the worst first.")
 	b.expect(`$$(".findings .severity").map(s => s.innerText)[0]`, "high")
@@ -91,7 +91,7 @@ func TestBrowserExplorerFromTheFirstPageToTheFix(t *testing.T) {
 
 func TestBrowserExplorerFromAReleaseToItsOutage(t *testing.T) {
 	s := outageWorkspace(t).explore()
-	b := openBrowser(t, s.url)
+	b := openBrowser(t, s.invitation())
 	b.do(chromedp.Navigate(s.url + "search?q=indexer+-n+chat"))
 	b.click(`a[href^="deploys?"]`)
 	b.await(`$(".deploys") && $("footer")`)
@@ -115,7 +115,7 @@ func TestBrowserExplorerFromAReleaseToItsOutage(t *testing.T) {
 
 func TestBrowserExplorerAddressIsTheWholeView(t *testing.T) {
 	s := incidentsWorkspace(t).explore()
-	b := openBrowser(t, s.url)
+	b := openBrowser(t, s.invitation())
 	b.do(chromedp.Navigate(s.url + webPage + "&field=replicas&field=image"))
 	whole := b.eval(viewOf)
 
@@ -128,7 +128,7 @@ func TestBrowserExplorerAddressIsTheWholeView(t *testing.T) {
 	mustContain(t, link, "since=", "until=", "scale=true", "tab=yaml")
 
 	t.Log("A second browser, a reload, Back and Forward all restore it.")
-	second := openBrowser(t, s.url)
+	second := openBrowser(t, s.invitation())
 	second.do(chromedp.Navigate(link))
 	second.expect(viewOf, zoomed)
 	b.do(chromedp.Reload())
@@ -148,7 +148,7 @@ func TestBrowserExplorerZoomsFromWeeksToMilliseconds(t *testing.T) {
 	log.reads(monday, 3*oneWeek)
 	log.rounds(monday.Add(time.Hour), 499, "flags", "checkout")
 	s := log.ingest(t).explore()
-	b := openBrowser(t, s.url)
+	b := openBrowser(t, s.invitation())
 	b.do(chromedp.Navigate(s.url + flagsPage + "&scale=true"))
 	b.expect(`[/^Mar \d+$/.test(ticks()[0]), shown(".span.skipped")]`, "true,1")
 
@@ -170,7 +170,7 @@ func TestBrowserExplorerZoomsFromWeeksToMilliseconds(t *testing.T) {
 
 func TestBrowserExplorerKeepsHostileTextAsText(t *testing.T) {
 	s := hostileLog().ingest(t).explore()
-	b := openBrowser(t, s.url)
+	b := openBrowser(t, s.invitation())
 	finding := s.linkTo("finding", "?state=all")
 	object := s.linkTo("object", finding)
 	for _, address := range []string{"?state=all", finding, object, object + "&tab=yaml", s.linkTo("write", finding), "search?q=onerror", "sql?q=FROM+writes"} {
@@ -178,4 +178,40 @@ func TestBrowserExplorerKeepsHostileTextAsText(t *testing.T) {
 		mustContain(t, b.eval(`$("main").innerText`), "</script><img")
 		b.expect(`[$$("main img, [onerror]").length, `+fitsSideways+`]`, "0,true")
 	}
+}
+
+func (s site) invitation() string { return s.url + "?" + s.token }
+
+func TestBrowserExplorerKeepsALaneThatLoadsWhileZooming(t *testing.T) {
+	s := hotfixLog().ingest(t).explore()
+	b := openBrowser(t, s.invitation())
+	b.do(chromedp.Navigate(s.url + flagsPage))
+	b.eval(`($("#field").value = "search", $(".add-lane").requestSubmit(), $("#zoom-in").click())`)
+	b.settled()
+	b.expect(`[shown(".lane"), location.search.includes("since")]`, "2,true")
+}
+
+func TestBrowserExplorerShowsItsOwnQueryAfterBack(t *testing.T) {
+	s := hotfixLog().ingest(t).explore()
+	b := openBrowser(t, s.invitation())
+	b.do(chromedp.Navigate(s.url + "sql?q=SELECT+1"))
+	b.eval(`$("#sql").select()`)
+	b.do(chromedp.SendKeys(chromedp.CSS("#sql"), "SELECT 2"))
+	b.click(".console button")
+	b.await(`$(".result td")?.innerText === "2"`)
+	b.eval(`history.back()`)
+	b.await(`$(".result td")?.innerText === "1" && $("#sql").value === "SELECT 1"`)
+}
+
+func TestBrowserExplorerTellsWritersApartOnAPhone(t *testing.T) {
+	var log madeUpLog
+	for i, side := range []string{"blue", "green", "blue"} {
+		by := madeUpWriter{"system:serviceaccount:platform-delivery:deployer-" + side, "pipeline-" + side}
+		log.set(monday.Add(time.Duration(i)*time.Minute), by, "flags", side, "colour")
+	}
+	s := log.ingest(t).explore()
+	b := openBrowser(t, s.invitation())
+	b.do(chromedp.EmulateViewport(360, 740), chromedp.Navigate(s.url+flagsPage))
+	const isWhole = `e => e.scrollWidth <= e.clientWidth && e.offsetHeight <= e.parentNode.offsetHeight`
+	b.expect(`[$$(".track-name .who").filter(`+isWhole+`).length, `+fitsSideways+`]`, "2,true")
 }

@@ -7,10 +7,10 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -24,6 +24,9 @@ import (
 type site struct {
 	t   testing.TB
 	url string
+	// token is that of the address which was printed, if it had one.
+	token  string
+	client *http.Client
 }
 
 var explorerAddress = regexp.MustCompile(`explorer(?: is at |=)(http\S+)`)
@@ -47,11 +50,23 @@ func startSite(t testing.TB, dir string, args ...string) site {
 	var said string
 	for lines := bufio.NewScanner(output); lines.Scan(); said += lines.Text() {
 		if address := explorerAddress.FindStringSubmatch(lines.Text()); address != nil {
-			return site{t, address[1] + "/"}
+			return visitSite(t, address[1])
 		}
 	}
 	t.Fatalf("fieldtrail %q said %s", args, said)
 	return site{}
+}
+
+// visitSite opens the address that was printed, as a browser would, and keeps its cookie.
+func visitSite(t testing.TB, printed string) site {
+	t.Helper()
+	base, token, _ := strings.Cut(printed, "?")
+	jar, _ := cookiejar.New(nil) // it fails on no options
+	s := site{t, base, token, &http.Client{Jar: jar}}
+	if token != "" {
+		s.get(http.StatusOK, "icon.svg?"+token)
+	}
+	return s
 }
 
 func (w workspace) explore(flags ...string) site {
@@ -62,7 +77,7 @@ func (w workspace) explore(flags ...string) site {
 // get follows redirects, checks the status, and returns the page.
 func (s site) get(status int, address string) string {
 	s.t.Helper()
-	response, err := http.Get(s.url + address)
+	response, err := s.client.Get(s.url + address)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -113,13 +128,7 @@ const (
 // outageWorkspace holds a whole cluster's life, in which a Helm upgrade of chat/indexer undoes a hotfix of its memory.
 func outageWorkspace(t *testing.T) workspace {
 	t.Helper()
-	log, err := filepath.Abs("../fixtures/recordings/life/audit.jsonl.gz")
-	if err != nil {
-		t.Fatal(err)
-	}
-	w := workspace{t: t, dir: t.TempDir()}
-	w.run(exitDone, "ingest", log)
-	return w
+	return recordedWorkspace(t, "life")
 }
 
 // hotfixLog has a create, a change by hand an hour later, and its revert an hour after that.
@@ -142,7 +151,7 @@ func TestExplorerShowsAnObjectAtAnyMoment(t *testing.T) {
 		"write?id=id-2":                        "data.checkout on off",
 		flagsPage + "&at=2026-03-02+01:00:00":  `checkout: "off" 01:00:00 oncall@example.com kubectl-edit`,
 		flagsPage + "&at=2026-03-02T00:59:59Z": `checkout: "on" 00:00:00 gitops:reconciler reconciler`,
-		flagsPage + "&at=2026-03-01":           "the evidence of this object has not begun",
+		flagsPage + "&at=2026-03-01":           "The evidence of this object has not begun",
 		flagsPage + "&tab=diff":                "No field differs",
 		flagsPage + "&since=2026-03-02T01:30Z": "Writes 1",
 		flagsPage + "&field=search":            "data.search gitops:reconciler",
@@ -162,6 +171,21 @@ func TestExplorerShowsAnObjectAtAnyMoment(t *testing.T) {
 			t.Errorf("%s lacks %q:\n%.3000s", address, want, page)
 		}
 	}
+}
+
+func TestExplorerSaysWhereAListOfWritesEnds(t *testing.T) {
+	t.Parallel()
+	var log madeUpLog
+	for i := range 210 {
+		log.set(monday, reconciler, fmt.Sprint("flags-", i), "on", "key")
+	}
+	log.event(monday.Add(time.Hour), operator, "deletecollection", "", "")
+	ofCollection := strings.ReplaceAll(log.events.String(), "configmaps/x", "configmaps")
+	log.events.Reset()
+	log.events.WriteString(ofCollection)
+	s := log.ingest(t).explore()
+	mustContain(t, s.read(s.linkTo("sql?q=", "write?id=id-211")), "210 rows")
+	mustContain(t, s.read("object?type=cm&name=flags-0"), "fieldtrail history configmaps/flags-0 -n shop --routine lists them")
 }
 
 func TestExplorerSaysWhatIsWrongWithAnAddress(t *testing.T) {
@@ -191,7 +215,7 @@ func TestExplorerSaysWhatIsWrongWithAnAddress(t *testing.T) {
 	} {
 		mustContain(t, pageText(s.get(c.status, c.address)), c.want)
 	}
-	response, err := http.PostForm(s.url+"sql", url.Values{"q": {"SELECT 1"}})
+	response, err := s.client.PostForm(s.url+"sql", url.Values{"q": {"SELECT 1"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -311,7 +335,7 @@ func BenchmarkExplorer(b *testing.B) {
 	} {
 		b.Run(page.name, func(b *testing.B) {
 			for b.Loop() {
-				site{b, s.url}.get(http.StatusOK, page.address)
+				site{b, s.url, s.token, s.client}.get(http.StatusOK, page.address)
 			}
 		})
 	}

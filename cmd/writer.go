@@ -10,9 +10,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/fieldtrail/fieldtrail/internal/database"
-	"github.com/fieldtrail/fieldtrail/internal/server"
+	"github.com/fieldtrail/fieldtrail/database"
 	"github.com/fieldtrail/fieldtrail/internal/store"
+	"github.com/fieldtrail/fieldtrail/server"
 )
 
 // memoryLimit is the value of --memory-limit, in bytes. It is zero if the flag is not given.

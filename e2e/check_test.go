@@ -37,6 +37,25 @@ const (
 	checkedConfigMap = `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {keep: k, a: "1"}}`
 )
 
+// Without the Kustomization that fluxapply names in its labels, check cannot tell what Flux is set to ignore.
+const (
+	kustomizationDefinition = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: kustomizations.kustomize.toolkit.fluxcd.io}
+spec:
+  group: kustomize.toolkit.fluxcd.io
+  scope: Namespaced
+  names: {kind: Kustomization, plural: kustomizations}
+  versions:
+    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`
+	plainKustomization = `
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: shop, namespace: flux-system}
+spec: {interval: 10m, prune: false}`
+)
+
 var subjects = []subject{
 	{checkedDeployment, map[string][]string{
 		"spec/replicas":                        {"2", "7", "null"},
@@ -149,7 +168,10 @@ func verify(l lab, trials []checkTrial) {
 func TestCheckPredictsRealDeploys(t *testing.T) {
 	l := startLab(t, controlplane.Options{})
 	l.kubectl(admin, "create -f ../fixtures/record/manifests/crds.yaml")
+	l.kubectl(admin, "create -f -", kustomizationDefinition)
 	l.kubectl(admin, "wait --for=condition=Established crd --all")
+	l.kubectl(admin, "create namespace flux-system")
+	l.kubectl(admin, "create -f -", plainKustomization)
 	styles := []style{kubectlClient, kubectlServer, kubectlForce, helm3Client, helmClient, helmServer, helmForce, fluxLibrary}
 	var trials []checkTrial
 	for number := range *checkTrials {
@@ -248,7 +270,7 @@ func TestDayOneNeedsOnlyReadRights(t *testing.T) {
 		t.Errorf("exit %d, with the forecasts %v; want 3 and %v\n%s", listed.code, forecasts, want, listed.stderr)
 	}
 	// A server-side applier's manifest is nowhere in the cluster.
-	expectText(t, listed.stderr, "deploy/web in kubectl-server", "fieldtrail check")
+	expectText(t, d.try("findings", "--live", "-A", "--as=reader").stderr, "deploy/web in kubectl-server", "fieldtrail check")
 	expectText(t, d.run("why", "--live", "deploy/web", "memory", "-n", "kubectl", "--as=reader"), "kubectl-set", "will put 256Mi back", " UTC")
 	expectText(t, d.run("blame", "--live", "deploy/web", "-n", "kubectl", "--as=reader"), "kubectl-set", "last write")
 }
@@ -270,7 +292,7 @@ func TestCheckThroughServeAndOnNewKinds(t *testing.T) {
 	widget := d.write("widget.yaml", "{apiVersion: example.com/v1, kind: Widget, metadata: {name: edge}, spec: {size: 1}}")
 	hook := d.write("hook.yaml", strings.Replace(checkedDeployment, "name: web", "name: web, annotations: {helm.sh/hook: pre-upgrade}", 1))
 	expectText(t, d.run("check", "--live", "-f", widget, "-f", must(filepath.Abs("../fixtures/record/manifests/crds.yaml"))), "3 objects: 3 created")
-	expectText(t, d.run("check", "--live", "-f", hook, "-n", "shop", "--release=other"), "is a hook")
+	expectText(t, d.run("check", "--live", "-f", hook, "-n", "shop", "--release=other", "-o", "json"), "is a hook")
 	if alone := d.try("check", "--live", "-f", widget, "--fail-on=high"); alone.code != 4 {
 		t.Errorf("a kind that the cluster lacks gave exit %d: %s", alone.code, alone.stdout)
 	}

@@ -29,6 +29,7 @@ type fight struct {
 
 const (
 	memoryLimit = `.spec.template.spec.containers[name="app"].resources.limits.memory`
+	variableA   = `.spec.template.spec.containers[name="app"].env[name="A"]`
 	secretValue = "aHVudGVyMg=="
 )
 
@@ -53,6 +54,16 @@ var fights = []fight{
 		start: func(d *deployer) { d.mustDeploy(); d.autoscale(9); d.mustDeploy() }, holds: followsAutoscaler,
 	},
 	{
+		name: "undone-silently", manifest: checkedDeployment, styles: []style{kubectlClient, helmForce, fluxLibrary},
+		kind: "drift", way: 1, changes: ".spec.replicas",
+		start: func(d *deployer) {
+			set(d.manifest, "spec/replicas", 2)
+			d.mustDeploy()
+			d.kubectl(oncall, "scale -f "+d.file()+" --replicas=7 -n "+d.namespace)
+		},
+		holds: func(d *deployer) error { return d.deploysTo(".spec.replicas", "2") },
+	},
+	{
 		name: "to-server-side", manifest: checkedDeployment, styles: []style{helmClient}, kind: "drift", way: 1,
 		start: func(d *deployer) { d.mustDeploy(); d.autoscale(9) },
 		holds: func(d *deployer) error { d.style = helmServer; return followsAutoscaler(d) },
@@ -75,6 +86,12 @@ var fights = []fight{
 		kind: "drift", way: 1, changes: memoryLimit,
 		start: func(d *deployer) { d.mustDeploy(); d.byHand("set resources deploy/web --limits=memory=1Gi") },
 		holds: keepsMemory(`"256Mi"`),
+	},
+	{
+		name: "unwanted-removal", manifest: checkedDeployment, styles: []style{kubectlServer, fluxLibrary, kubectlClient},
+		kind: "drift", way: 1, changes: variableA,
+		start: func(d *deployer) { d.mustDeploy(); d.byHand("set env deploy/web A-") },
+		holds: func(d *deployer) error { return d.deploysTo(variableA+".value", `"1"`) },
 	},
 	{
 		name: "capped", manifest: checkedDeployment, styles: []style{kubectlServer, helmServer, kubectlClient, helm3Client}, kind: "mutation",
@@ -235,11 +252,6 @@ func followsAutoscaler(d *deployer) error {
 		if err := d.deploysTo(".spec.replicas", strconv.Itoa(replicas)); err != nil {
 			return err
 		}
-	}
-	if d.style == fluxLibrary {
-		// Flux sends its new manifest only with a change of value.
-		set(d.manifest, checkedApp+"image", "example.com/app:2")
-		return d.deploysTo(".spec.replicas", "12")
 	}
 	return nil
 }

@@ -64,7 +64,8 @@ func (b bout) end(d desk, id string) error {
 			return fmt.Errorf("%s: %w", step, err)
 		}
 		for path, value := range changedLeaves(before, b.values()) {
-			if b.changes == "" || !strings.Contains(path, b.changes) {
+			pauses := strings.Contains(path, "fluxcd.io/reconcile")
+			if !pauses && (b.changes == "" || !strings.Contains(path, b.changes)) {
 				return fmt.Errorf("%s makes %s %s", step, path, value)
 			}
 		}

@@ -11,12 +11,13 @@ import (
 
 	"github.com/fieldtrail/fieldtrail/ingest/internal/envelope"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/frame"
+	"github.com/fieldtrail/fieldtrail/ingest/internal/helm"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/reject"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/source"
 )
 
 const (
-	chunkSize   = 2 << 20
+	chunkSize   = 1 << 20
 	chunkPieces = 8192
 	// maxInFlight bounds the bytes that have been read and not yet collected.
 	maxInFlight = 32 << 20
@@ -126,7 +127,8 @@ func (k *chunker) cut(stream source.Stream) error {
 
 func (k *chunker) cutFiles(files []source.File, opts *Options) error {
 	for _, file := range files {
-		if k.total += file.Size; file.Size < 0 {
+		k.total += file.Size
+		if file.Size < 0 {
 			k.total = 0
 			break
 		}
@@ -177,9 +179,10 @@ func parseInParallel(ctx context.Context, files []source.File, opts *Options, co
 			return ctx.Err()
 		}).cutFiles(files, opts)
 	}()
+	var releases helm.Memo
 	for range cores {
 		workers.Go(func() {
-			parser := newParser(opts)
+			parser := newParser(opts, &releases)
 			for c := receive(ctx, unparsed); c != nil; c = receive(ctx, unparsed) {
 				parser.parse(c)
 				close(c.parsed)

@@ -28,7 +28,8 @@ type clusterNames struct {
 
 // meet decides what it can on seeing an id.
 func (n *clusterNames) meet(id string) {
-	if _, ok := n.decided[id]; ok || id == n.undecided {
+	_, ok := n.decided[id]
+	if ok || id == n.undecided {
 		return
 	}
 	several := n.undecided != "" || len(n.decided) > 0
@@ -95,7 +96,8 @@ type waitingRequest struct {
 func (c *collector) collectNamed(named map[string]*clusterEvents) error {
 	for _, id := range slices.Sorted(maps.Keys(named)) {
 		earlier := c.clusters.undecided
-		if c.clusters.meet(id); earlier != "" && earlier != c.clusters.undecided {
+		c.clusters.meet(id)
+		if earlier != "" && earlier != c.clusters.undecided {
 			if err := c.releaseWaiting(earlier); err != nil {
 				return err
 			}
@@ -141,7 +143,8 @@ func (c *collector) addNamed(id string, events *clusterEvents) {
 		c.activity.add(span)
 	}
 	for _, o := range events.requests {
-		if o.Object.Cluster = name; c.opts.keeps(o.Object) {
+		o.Object.Cluster = name
+		if c.opts.keeps(o.Object) {
 			c.plurals.learn(&o)
 			c.batch.Observations = append(c.batch.Observations, o)
 			c.size += weigh(&o)

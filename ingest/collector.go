@@ -40,6 +40,7 @@ type collector struct {
 	unplaced spool[snapshot] // custom objects whose CRD has not been seen
 	split    splitEntries
 	answers  []*fileState // the files that say whether they are whole
+	logs     []*fileState // the files of audit events
 
 	undated      spool[undatedSnapshot]
 	undatedFiles []*fileState
@@ -64,6 +65,7 @@ type fileState struct {
 	unread                     int // those and the rejects
 	newest                     time.Time
 	extent                     extent
+	lost                       losses
 	// doubtful holds the rejects until the file shows that it is meant for us.
 	doubtful []model.Reject
 	dropped  int
@@ -111,10 +113,12 @@ func (c *collector) collect(chunk *chunk) error {
 	c.collectRejects(y.rejects)
 	c.batch.Shortfalls = append(c.batch.Shortfalls, y.undiscovered...)
 	f.objects, f.dated = f.objects+len(y.undiscovered), f.dated+len(y.undiscovered)
-	if f.unread += len(y.rejects) + y.foreign + y.emptyLists; int64(f.unread) > maxUnread+chunk.done {
+	f.unread += len(y.rejects) + y.foreign + y.emptyLists
+	if int64(f.unread) > maxUnread+chunk.done {
 		return fmt.Errorf("%s: unpacks to more records than it has bytes, and they are no audit events; leave it out", f.name)
 	}
 	f.extent.add(y)
+	f.lost.add(y.lost)
 	if err := errors.Join(c.collectEvents(y), c.collectParts(y.parts)); err != nil {
 		return err
 	}
@@ -158,7 +162,8 @@ func (c *collector) collectRejects(rejects []model.Reject) {
 	for _, r := range rejects {
 		f.reasons[reject.Reason(r.Reason)]++
 	}
-	if f.doubtful = append(f.doubtful, rejects...); f.live || f.events+f.objects > 0 {
+	f.doubtful = append(f.doubtful, rejects...)
+	if f.live || f.events+f.objects > 0 {
 		c.reject(f.doubtful)
 		f.doubtful = nil
 	} else if excess := len(f.doubtful) - maxDoubtful; excess > 0 {
@@ -179,7 +184,8 @@ func (c *collector) collectSnapshot(s snapshot) error {
 		c.batch.Mended = snapshotfile.AppendMended(c.batch.Mended, &s.Observation)
 		return c.add(s)
 	}
-	if c.file.newest = clock.Later(c.file.newest, s.newest); !s.hasManaged {
+	c.file.newest = clock.Later(c.file.newest, s.newest)
+	if !s.hasManaged {
 		c.file.unmanaged++
 	}
 	if c.opts.TakenAt.IsZero() {
@@ -216,6 +222,9 @@ func (c *collector) endFile() {
 	if f.extent.partial != "" || f.extent.whole {
 		c.answers = append(c.answers, f)
 	}
+	if f.isLog() {
+		c.logs = append(c.logs, f)
+	}
 	if f.events+f.objects == 0 {
 		if f.isDamaged() {
 			c.reject(f.doubtful)
@@ -237,6 +246,7 @@ func (c *collector) finish() error {
 		return err
 	}
 	c.reportExtents()
+	c.reportLosses()
 	guessed := map[string]bool{}
 	err := c.unplaced.drain(func(s snapshot) error {
 		if !c.plurals.resolve(&s) {
@@ -269,7 +279,9 @@ func (c *collector) flush() error {
 	batch.Activity = c.activity.spans()
 	c.batch, c.size = Batch{}, 0
 	clear(c.activity)
-	if len(batch.Observations)+len(batch.Rejects)+len(batch.Opened)+len(batch.Notes)+len(batch.Activity)+len(batch.Shortfalls)+len(batch.Mended)+batch.Events == 0 {
+	records := batch.Events + len(batch.Observations) + len(batch.Rejects) + len(batch.Activity)
+	remarks := len(batch.Opened) + len(batch.Notes) + len(batch.Shortfalls) + len(batch.Mended)
+	if records+remarks == 0 {
 		return nil
 	}
 	return c.emit(batch)

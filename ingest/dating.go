@@ -59,7 +59,8 @@ func (c *collector) placeUndated() error {
 	dates := make([]time.Time, len(c.undatedFiles))
 	for i, f := range c.undatedFiles {
 		var evidence string
-		if dates[i], evidence = c.takenAt(f); dates[i].IsZero() {
+		dates[i], evidence = c.takenAt(f)
+		if dates[i].IsZero() {
 			return fmt.Errorf("%s: nothing in the snapshot tells when it was taken; say so with --at", f.name)
 		}
 		c.remarks.add("dated", fmt.Sprintf("%s: assumed that the snapshot was taken at %s, %s; use --at if you know better.",

@@ -3,6 +3,7 @@ package ingest
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -148,7 +149,8 @@ func TestAnExportThatSaysItIsPartialIsAShortfall(t *testing.T) {
 			expect(t, "notes", len(got.Notes), len(want))
 			expect(t, "rejects", got.Rejects, nil)
 			if padding == "" {
-				expect(t, "mended", len(got.Mended), 1-len(want))
+				isOther := func(s model.Shortfall) bool { return s.Kind != model.ShortfallPartialExport }
+				expect(t, "mended", len(slices.DeleteFunc(got.Mended, isOther)), 1-len(want))
 			}
 		}
 	}

@@ -29,7 +29,8 @@ func (e *extent) add(y *yield) {
 
 func (e *extent) cover(id string, minutes activity) {
 	for _, span := range minutes {
-		if e.ids[id], e.to = true, clock.Later(e.to, span.Last); e.from.IsZero() || span.First.Before(e.from) {
+		e.ids[id], e.to = true, clock.Later(e.to, span.Last)
+		if e.from.IsZero() || span.First.Before(e.from) {
 			e.from = span.First
 		}
 	}
@@ -44,18 +45,12 @@ func (c *collector) reportExtents() {
 			f.extent.ids[""] = true
 		}
 		for _, id := range slices.Sorted(maps.Keys(f.extent.ids)) {
-			s := model.Shortfall{Kind: model.ShortfallPartialExport, Cluster: c.opts.Cluster, From: f.extent.from, To: f.extent.to}
-			if id != "" {
-				s.Cluster = c.clusters.decided[id]
-			}
+			s := c.shortfallOf(f, id, model.ShortfallPartialExport)
 			if f.extent.partial == "" {
 				whole = append(whole, s)
 				continue
 			}
-			// Reading a file again forgets its shortfalls, but the next standard input is other input.
-			if s.Source, s.Detail = f.name, f.extent.partial; f.name == stdinName {
-				s.Source = "standard input"
-			}
+			s.Source, s.Detail = f.sourceName(), f.extent.partial
 			partial = append(partial, s)
 		}
 	}
@@ -69,6 +64,23 @@ func (c *collector) reportExtents() {
 	}
 }
 
+// shortfallOf spans a file's events, in the cluster that it names by an id, or else in the one that was given.
+func (c *collector) shortfallOf(f *fileState, id string, kind model.ShortfallKind) model.Shortfall {
+	s := model.Shortfall{Kind: kind, Cluster: c.opts.Cluster, From: f.extent.from, To: f.extent.to}
+	if id != "" {
+		s.Cluster = c.clusters.decided[id]
+	}
+	return s
+}
+
+// sourceName is no file's for standard input: reading a file again forgets its shortfalls, but the next input is other input.
+func (f *fileState) sourceName() string {
+	if f.name == stdinName {
+		return "standard input"
+	}
+	return f.name
+}
+
 // joinAdjacent makes one period of the pieces in which it was exported. A cluster
 // writes all the time, so the events of one piece end just before those of the next begin.
 func joinAdjacent(pieces []model.Shortfall) (periods []model.Shortfall) {
@@ -77,7 +89,8 @@ func joinAdjacent(pieces []model.Shortfall) (periods []model.Shortfall) {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), a.From.Compare(b.From))
 	})
 	for _, piece := range pieces {
-		if last := len(periods) - 1; last >= 0 && periods[last].Cluster == piece.Cluster && piece.From.Sub(periods[last].To) <= longestPause {
+		last := len(periods) - 1
+		if last >= 0 && periods[last].Cluster == piece.Cluster && piece.From.Sub(periods[last].To) <= longestPause {
 			periods[last].To = clock.Later(periods[last].To, piece.To)
 		} else {
 			periods = append(periods, piece)

@@ -200,6 +200,7 @@ func TestGKE(t *testing.T) {
 	expect(t, "observations", got.Observations, []Observation{{
 		Object: web, Kind: model.Request, Source: model.Source{File: "(stdin)", Line: 2},
 		Received: received, Completed: received, AuditID: "a", Verb: model.VerbPatch, Version: "v1", Subresource: "scale",
+		Message:  `Apply failed with 1 conflict: conflict with "hpa": .spec.replicas`,
 		Username: "oncall@example.com", UserAgent: "kubectl/v1", SourceIP: "10.0.0.1", QueryLost: true, DryRun: true,
 		Code: 409, Conflicts: []model.Conflict{{Path: ".spec.replicas", Manager: "hpa"}},
 		Bodies: model.Bodies{Request: `{"spec":{"replicas":3}}`},

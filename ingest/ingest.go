@@ -13,6 +13,7 @@ import (
 
 	"github.com/fieldtrail/fieldtrail/ingest/internal/envelope"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/frame"
+	"github.com/fieldtrail/fieldtrail/ingest/internal/helm"
 	"github.com/fieldtrail/fieldtrail/ingest/internal/source"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
@@ -64,6 +65,8 @@ type Options struct {
 	// Keep selects the objects to observe; nil keeps all. It is called from
 	// several goroutines at once.
 	Keep func(Object) bool
+	// KeepBodies selects the objects whose requests keep their bodies; nil keeps all. It is called as Keep is.
+	KeepBodies func(Object) bool
 	// Plural names the resource of a custom kind whose CRD is not in the
 	// input. It is called from the goroutine that calls emit.
 	Plural func(group, kind string) (string, bool)
@@ -134,7 +137,7 @@ func ReadStream(ctx context.Context, name string, r io.Reader, opts Options, emi
 	}
 	collector := newCollector(&opts, emit)
 	defer collector.close()
-	parser := newParser(&opts)
+	parser := newParser(&opts, new(helm.Memo))
 	chunker := newChunker(&opts, func(c *chunk) error {
 		if err := ctx.Err(); err != nil {
 			return err

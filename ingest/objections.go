@@ -17,8 +17,9 @@ var (
 	// plainRule is an explanation without quotes, brackets or figures, and so without a value.
 	plainRule = regexp.MustCompile("^(?:[A-Za-z ,`'.]|\\b1 ){1,120}$")
 	// objectionStart finds each "field: Forbidden" in a message.
-	objectionStart = regexp.MustCompile(`(?:is invalid: \[?|, )([a-z][\w.\[\]/-]*): (Forbidden|Invalid value|Required value|Duplicate value)`)
-	faults         = []field.ErrorType{field.ErrorTypeForbidden, field.ErrorTypeInvalid, field.ErrorTypeRequired, field.ErrorTypeDuplicate}
+	objectionStart = regexp.MustCompile(`(?:is invalid: \[?|, )([a-z][\w.\[\]/-]*): ` +
+		`(Forbidden|Invalid value|Required value|Duplicate value)`)
+	faults = []field.ErrorType{field.ErrorTypeForbidden, field.ErrorTypeInvalid, field.ErrorTypeRequired, field.ErrorTypeDuplicate}
 )
 
 // objections lists the fields over which a write was refused as invalid. Some exports keep only the message.

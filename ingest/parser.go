@@ -31,6 +31,11 @@ type yield struct {
 	partial string
 	whole   bool
 
+	lost losses
+	// lastEvent is the time of the last event, and awaitsEvent is set if a record was lost since.
+	lastEvent   time.Time
+	awaitsEvent bool
+
 	events, foreign, emptyLists int
 }
 
@@ -64,7 +69,7 @@ func (a activity) add(span model.Activity) {
 type parser struct {
 	opts     *Options
 	redactor redact.Redactor
-	releases helm.Memo
+	releases *helm.Memo
 	walker   envelope.Walker
 	input    *input
 	yield    *yield
@@ -77,8 +82,8 @@ type parser struct {
 	expected int
 }
 
-func newParser(opts *Options) *parser {
-	p := &parser{opts: opts, redactor: redact.Redactor{Key: opts.SecretKey}, users: map[string]user{}}
+func newParser(opts *Options, releases *helm.Memo) *parser {
+	p := &parser{opts: opts, releases: releases, redactor: redact.Redactor{Key: opts.SecretKey}, users: map[string]user{}}
 	p.walker.Sink = p
 	_, p.walker.Format = opts.format()
 	return p
@@ -86,6 +91,7 @@ func newParser(opts *Options) *parser {
 
 func (p *parser) parse(c *chunk) {
 	p.begin(c.input, &c.yield)
+	p.walker.File = c.input.name
 	c.yield.requests = make([]Observation, 0, min(p.expected*5/4, 2*len(c.pieces)))
 	for _, piece := range c.pieces {
 		p.walker.Walk(piece)
@@ -102,6 +108,10 @@ func (p *parser) begin(in *input, y *yield) {
 // count notes an event of any verb, in the cluster that the export names if it does.
 func (p *parser) count(id string, at time.Time) {
 	p.yield.events++
+	if p.yield.awaitsEvent {
+		p.yield.lost.widen(at)
+	}
+	p.yield.lastEvent, p.yield.awaitsEvent = at, false
 	minutes := p.yield.activity
 	if id != "" {
 		if p.yield.named[id] == nil {
@@ -142,7 +152,9 @@ func (p *parser) source(line int64) model.Source { return model.Source{File: p.i
 func (p *parser) keeps(object model.Object) bool { return p.inNamed || p.opts.keeps(object) }
 
 func (p *parser) Reject(line int64, reason reject.Reason) {
-	p.yield.rejects = append(p.yield.rejects, model.Reject{Source: p.source(line), Reason: string(reason)})
+	rejected := model.Reject{Source: p.source(line), Reason: string(reason)}
+	p.yield.rejects = append(p.yield.rejects, rejected)
+	p.noteLoss(rejected)
 }
 
 func (p *parser) Part(part envelope.Part) { p.yield.parts = append(p.yield.parts, part) }

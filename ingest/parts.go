@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fieldtrail/fieldtrail/ingest/internal/envelope"
+	"github.com/fieldtrail/fieldtrail/ingest/internal/helm"
 )
 
 // maxParts bounds the bytes of split entries that wait for their other parts. They are not redacted, so never go to disk.
@@ -61,7 +62,7 @@ func (c *collector) joinEntry(id string) error {
 	delete(c.split.byID, id)
 	c.split.size -= entry.size
 	var y yield
-	p := newParser(c.opts)
+	p := newParser(c.opts, new(helm.Memo))
 	p.begin(entry.file.input, &y)
 	p.walker.WalkParts(entry.parts)
 	for _, warning := range y.warnings {

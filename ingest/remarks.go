@@ -29,7 +29,8 @@ func (r *remarks) add(topic, note string) {
 	if r.byTopic[topic] == nil {
 		r.topics = append(r.topics, topic)
 	}
-	if alike := r.byTopic[topic]; len(alike) == 0 || alike[len(alike)-1] != note {
+	alike := r.byTopic[topic]
+	if len(alike) == 0 || alike[len(alike)-1] != note {
 		r.byTopic[topic] = append(alike, note)
 	}
 }
@@ -37,7 +38,8 @@ func (r *remarks) add(topic, note string) {
 func (r *remarks) notes() (notes []string) {
 	for _, topic := range r.topics {
 		alike := r.byTopic[topic]
-		if notes = append(notes, alike[:min(len(alike), maxAlike)]...); len(alike) > maxAlike {
+		notes = append(notes, alike[:min(len(alike), maxAlike)]...)
+		if len(alike) > maxAlike {
 			notes = append(notes, fmt.Sprintf("The like holds for %s.", spell.Count(len(alike)-maxAlike, "more file")))
 		}
 	}
@@ -62,7 +64,8 @@ func (r *remarks) onFile(f *fileState, takenAt time.Time) {
 			f.name, f.newest.Format(time.RFC3339)))
 	}
 	if f.dropped > 0 {
-		r.add("dropped", fmt.Sprintf("%s begins with so much that is not a log that %s went unlisted.", f.name, spell.Count(f.dropped, "reject")))
+		r.add("dropped", fmt.Sprintf("%s begins with so much that is not a log that %s went unlisted.", f.name,
+			spell.Count(f.dropped, "reject")))
 	}
 }
 
@@ -74,7 +77,8 @@ func (r *remarks) onStrays(strays []string) {
 
 func (r *remarks) onGuesses(resources []string) {
 	if len(resources) > 0 {
-		r.add("guessed", fmt.Sprintf("Guessed the resource names %s from their kinds; ingest the CRDs too (kubectl get crd -o yaml) to be sure.",
+		r.add("guessed", fmt.Sprintf("Guessed the resource names %s from their kinds; "+
+			"ingest the CRDs too (kubectl get crd -o yaml) to be sure.",
 			abridge(resources, ", ")))
 	}
 }

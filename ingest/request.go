@@ -24,7 +24,8 @@ import (
 func (p *parser) Event(line int64, e *envelope.Event) {
 	received, staged := eventTimes(e)
 	if received.IsZero() {
-		if received = clock.Later(newestTime(e.Request), newestTime(e.Response)); !received.IsZero() {
+		received = clock.Later(newestTime(e.Request), newestTime(e.Response))
+		if !received.IsZero() {
 			p.Warn("has events without timestamps, which were given the newest time in their bodies and so may have come later")
 		}
 		staged = received
@@ -39,7 +40,8 @@ func (p *parser) Event(line int64, e *envelope.Event) {
 		return
 	}
 	p.count(e.Cluster, staged)
-	if p.inNamed = e.Cluster != ""; p.inNamed {
+	p.inNamed = e.Cluster != ""
+	if p.inNamed {
 		defer p.setApart(e.Cluster, len(p.yield.requests))
 	}
 	if !slices.Contains(writeVerbs, verb) {
@@ -114,7 +116,8 @@ func derivedID(o *Observation, uri []byte) string {
 
 // eventTimes lets each of an event's times stand in for the others.
 func eventTimes(e *envelope.Event) (received, staged time.Time) {
-	if received = envelope.ParseTime(e.Received); !bytes.Equal(e.Staged, e.Received) {
+	received = envelope.ParseTime(e.Received)
+	if !bytes.Equal(e.Staged, e.Received) {
 		staged = envelope.ParseTime(e.Staged)
 	}
 	if received.IsZero() {
@@ -140,6 +143,7 @@ func readOutcome(o *Observation, e *envelope.Event, response head) {
 	default:
 		o.Completed = time.Time{} // an export without the status does not show how it ended
 	}
+	o.Message = refusalMessage(status, o.Code, o.Object)
 	if o.Code == http.StatusConflict {
 		o.Conflicts = conflicts(status)
 	}
@@ -164,7 +168,8 @@ func (p *parser) observeCompleted(o *Observation, e *envelope.Event, response he
 			o.Object.Name = cmp.Or(response.name.String(), e.Request.Get("metadata", "name").String())
 		}
 		// The request's first stage was logged before its body was read, and so without a name.
-		if collection := o.Object.Collection(); o.Object.Name != "" && !o.QueryLost && p.keeps(collection) {
+		collection := o.Object.Collection()
+		if o.Object.Name != "" && !o.QueryLost && p.keeps(collection) {
 			p.yield.requests = append(p.yield.requests, Observation{
 				Object: collection, Kind: model.Named, Source: o.Source, AuditID: o.AuditID, Verb: o.Verb,
 				Received: o.Received, Completed: o.Completed,
@@ -172,7 +177,8 @@ func (p *parser) observeCompleted(o *Observation, e *envelope.Event, response he
 		}
 	}
 	p.observe(o, e.Request, &response, e)
-	if itemKind, ok := response.itemKind(); ok && o.Verb == model.VerbDeleteCollection {
+	itemKind, ok := response.itemKind()
+	if ok && o.Verb == model.VerbDeleteCollection {
 		for item := range e.Response.Get("items").Elements() {
 			listed := readHead(envelope.WithType(item, response.apiVersion, itemKind))
 			member := *o
@@ -187,7 +193,8 @@ func (p *parser) observeCompleted(o *Observation, e *envelope.Event, response he
 
 // observeReview observes what was asked, and what was stored until then.
 func (p *parser) observeReview(o *Observation, e *envelope.Event) {
-	if previous := readHead(e.Previous.Compact()); previous.describes(o) && o.Subresource != "scale" && !holdsToken(o) && p.keeps(o.Object) {
+	previous := readHead(e.Previous.Compact())
+	if previous.describes(o) && o.Subresource != "scale" && !holdsToken(o) && p.keeps(o.Object) {
 		stored := snapshotOf(o.Object, previous, o.Source, p.redactor)
 		stored.Reviewed, stored.AuditID, stored.Received = true, o.AuditID, o.Received.Add(-time.Microsecond)
 		p.yield.requests = appendManifests(append(p.yield.requests, stored), &stored, p.keeps)
@@ -217,10 +224,13 @@ func (p *parser) observe(o *Observation, request rawjson.Value, response *head, 
 			stored, o.ResourceVersion = response.raw, response.resourceVersion
 		}
 	}
+	if p.opts.KeepBodies != nil && !p.opts.KeepBodies(o.Object) {
+		request, stored = nil, nil
+	}
 	if e.Loose {
 		request, stored = request.Compact(), stored.Compact()
 	}
-	keepBodies(o, request, stored, p.redactor, &p.releases)
+	keepBodies(o, request, stored, p.redactor, p.releases)
 	if o.Kind == model.Request {
 		p.readAnnotations(o, e.Annotations)
 	}

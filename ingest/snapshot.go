@@ -32,7 +32,9 @@ func Observe(object Object, body []byte, at time.Time, source Source, key []byte
 
 func snapshotOf(object model.Object, h head, source model.Source, redactor redact.Redactor) Observation {
 	_, version := splitAPIVersion(h.apiVersion.String())
-	o := Observation{Object: object, Kind: model.Snapshot, Source: source, Version: version, UID: h.uid.String(), ResourceVersion: h.resourceVersion}
+	o := Observation{
+		Object: object, Kind: model.Snapshot, Source: source, Version: version, UID: h.uid.String(), ResourceVersion: h.resourceVersion,
+	}
 	keepBodies(&o, nil, h.raw, redactor, &helm.Memo{})
 	return o
 }
@@ -112,5 +114,6 @@ func newestTime(object rawjson.Value) time.Time {
 			newest = clock.Later(newest, envelope.ParseTime(condition.Get(key)))
 		}
 	}
-	return clock.Later(newest, clock.Later(envelope.ParseTime(object.Get("spec", "renewTime")), envelope.ParseTime(object.Get("lastTimestamp"))))
+	newest = clock.Later(newest, envelope.ParseTime(object.Get("spec", "renewTime")))
+	return clock.Later(newest, envelope.ParseTime(object.Get("lastTimestamp")))
 }

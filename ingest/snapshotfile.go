@@ -14,16 +14,22 @@ import (
 // SnapshotLine observes a line that fieldtrail snapshot wrote.
 func (p *parser) SnapshotLine(line int64, record rawjson.Value) {
 	var s snapshotfile.Line
-	if err := json.Unmarshal(record, &s); err != nil || !s.IsComplete() {
+	err := json.Unmarshal(record, &s)
+	if err != nil || !s.IsComplete() {
 		p.Reject(line, reject.Unrecognised)
-		return
-	}
-	if s.Key != "" && s.Key != model.KeyFingerprint(p.opts.SecretKey) {
-		p.Reject(line, reject.OtherKey) // every value would look changed
 		return
 	}
 	if p.opts.Cluster != "" {
 		s.Cluster = p.opts.Cluster
+	}
+	if s.Key != "" && s.Key != model.KeyFingerprint(p.opts.SecretKey) {
+		p.Reject(line, reject.OtherKey) // every value would look changed
+		// The listing of Secrets is rejected too, but that of another type stays.
+		if s.Kind == model.Snapshot && !s.IsSecret() {
+			withheld := Observation{Object: s.Object, Kind: model.Withheld, Source: p.source(line), Received: s.At.UTC()}
+			p.yield.snapshots = append(p.yield.snapshots, snapshot{Observation: withheld, hasManaged: true})
+		}
+		return
 	}
 	if s.Kind == snapshotfile.Undiscovered {
 		p.yield.undiscovered = append(p.yield.undiscovered, snapshotfile.ShortfallOf(s.Object, s.At.UTC()))
@@ -36,8 +42,9 @@ func (p *parser) SnapshotLine(line int64, record rawjson.Value) {
 		o = snapshotOf(s.Object, readHead(rawjson.Value(s.Body).Compact()), o.Source, again)
 		o.Received = s.At.UTC()
 	}
-	if o.Release = cmp.Or(o.Release, s.Release); s.Kind == model.Manifest {
-		keepBodies(&o, rawjson.Value(s.Body).Compact(), nil, redact.Redactor{Key: p.opts.SecretKey, Again: true}, &p.releases)
+	o.Release = cmp.Or(o.Release, s.Release)
+	if s.Kind == model.Manifest {
+		keepBodies(&o, rawjson.Value(s.Body).Compact(), nil, redact.Redactor{Key: p.opts.SecretKey, Again: true}, p.releases)
 	}
 	p.yield.snapshots = append(p.yield.snapshots, snapshot{Observation: o, hasManaged: true})
 }

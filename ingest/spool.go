@@ -26,7 +26,8 @@ type spool[T any] struct {
 
 func (s *spool[T]) add(item T, size int) error {
 	s.held = append(s.held, item)
-	if s.size += size; s.size < spoolMemory {
+	s.size += size
+	if s.size < spoolMemory {
 		return nil
 	}
 	if s.file == nil {

@@ -30,7 +30,8 @@ type user struct {
 // readUsers fills in as whom a request was made, and by whom if that is someone else.
 func (p *parser) readUsers(o *Observation, e *envelope.Event) {
 	u := p.user(e.User)
-	if impersonated := p.user(e.ImpersonatedUser); impersonated.name != "" && impersonated.name != u.name {
+	impersonated := p.user(e.ImpersonatedUser)
+	if impersonated.name != "" && impersonated.name != u.name {
 		o.Impersonator, o.ImpersonatorExtra, u = u.name, u.extra, impersonated
 	}
 	o.Username, o.Groups, o.Extra = u.name, u.groups, u.extra
@@ -43,7 +44,8 @@ func (p *parser) user(info rawjson.Value) user {
 	}
 	u = user{name: p.word(info.Get("username")), groups: p.wordsOf(info.Get("groups"))}
 	for key, list := range info.Get("extra").Members() {
-		if values := p.wordsOf(list); values != nil && slices.Contains(safeExtraKeys, string(key)) {
+		values := p.wordsOf(list)
+		if values != nil && slices.Contains(safeExtraKeys, string(key)) {
 			if u.extra == nil {
 				u.extra = map[string][]string{}
 			}

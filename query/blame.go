@@ -69,14 +69,19 @@ func leavesOf(field model.Field) []model.Field {
 
 // LeafOf describes one field of an object's state.
 func LeafOf(state model.ObjectState, field model.Field) Leaf {
-	leaf := Leaf{Object: state.Object, Path: field.Path.String(), Parsed: field.Path, Value: field.Value, Owners: []Owner{}, OwnersUnknown: state.OwnersUnknown, Evidence: state.Evidence}
+	leaf := Leaf{
+		Object: state.Object, Path: field.Path.String(), Parsed: field.Path, Value: field.Value,
+		Owners: []Owner{}, OwnersUnknown: state.OwnersUnknown, Evidence: state.Evidence,
+	}
 	weaken := func(evidence model.Evidence) {
 		if evidence != "" {
 			leaf.Evidence = leaf.Evidence.Weakest(evidence)
 		}
 	}
 	for _, owner := range field.Owners {
-		leaf.Owners = append(leaf.Owners, Owner{Holder(owner.Holder), Text(owner.Username), owner.Candidates, owner.Since.UTC(), owner.Written.UTC(), owner.Evidence})
+		leaf.Owners = append(leaf.Owners, Owner{
+			Holder(owner.ManagerKey), Text(owner.Username), owner.Candidates, owner.Since.UTC(), owner.Written.UTC(), owner.Evidence,
+		})
 		weaken(owner.Evidence)
 	}
 	if author := field.Author; author != nil {

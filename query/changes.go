@@ -61,6 +61,9 @@ type Change struct {
 	Principal Text `json:"principal"`
 	// Deploy is nil unless the write was part of a notable one.
 	Deploy *Deploy `json:"deploy"`
+	// WentWith is set on a deletion that Kubernetes carried out, and the actor then set it off: by deleting the object named,
+	// or if that is empty by giving this one an owner that is not there.
+	WentWith *string `json:"went_with,omitempty"`
 	// Since is when the object first changed, in a row of Diff.
 	Since time.Time `json:"-"`
 }
@@ -88,26 +91,30 @@ func attributed(params Params, filter Filter) string {
 	scope := filter.Where(params, "")
 	return `
 		SELECT s.cluster, s.api_group, s.resource, s.namespace, s.name, s.ts, e.* EXCLUDE (object_id),
-			s.manager, s.username, s.principal, s.candidates, s.method, s.forced, s.subresource, s.audit_id, s.kind AS step_kind, s.not_before,
-			o.severity AS override, r.outcome AS rollout, deploy
+			s.manager, s.username, s.principal, s.candidates, s.method, s.forced, s.subresource, s.audit_id,
+			s.kind AS step_kind, s.not_before, s.went_with,
+			` + clause.Severities + `[o.rank] AS override, r.outcome AS rollout, deploy
 		FROM events e
-		JOIN (FROM ` + filter.NamedSteps(params) + ` WHERE ` + filter.Where(params, "ts", "username", "principal", "manager") + ` AND ` + ofRequest(params, filter) + `) s ON s.object_id = e.object_id AND s.seq = e.seq
+		JOIN (
+			FROM ` + filter.ChargedSteps(params) + `
+			WHERE ` + filter.Where(params, "ts", "username", "principal", "manager") + ` AND ` + ofRequest(params, filter) + `
+		) s ON s.object_id = e.object_id AND s.seq = e.seq
 		LEFT JOIN (
-			SELECT object_id, seq, path, arg_max(severity, ` + clause.SeverityRank + `) AS severity
+			SELECT object_id, seq, path, max(` + clause.SeverityRank + `)::TINYINT AS rank
 			FROM overrides WHERE severity <> 'info' AND ` + scope + ` GROUP BY ALL
 		) o ON o.object_id = e.object_id AND o.seq = e.seq AND o.path = e.path
 		LEFT JOIN (FROM rollouts WHERE ` + scope + `) r ON r.object_id = e.object_id AND r.seq = e.seq` + filter.JoinDeploy("s")
 }
 
-// ofRequest keeps the steps of the filter's request or deploy, if it names one.
+// ofRequest keeps the charged steps of the filter's request or deploy, if it names one.
 func ofRequest(params Params, filter Filter) string {
 	switch {
 	case filter.AuditID != "":
 		params["audit_id"] = filter.AuditID
-		return "audit_id = $audit_id"
+		return "$audit_id IN (audit_id, carried_out_by)"
 	case filter.Deploy != "":
 		params["deploy"] = filter.Deploy
-		return "(object_id, seq) IN (SELECT (object_id, seq) FROM internal.deploy_writes WHERE deploy_id = $deploy)"
+		return "(object_id, audit_id) IN (SELECT (object_id, audit_id) FROM internal.deploy_reach WHERE deploy_id = $deploy)"
 	}
 	return "true"
 }
@@ -116,7 +123,7 @@ func ofRequest(params Params, filter Filter) string {
 func RoutineChanges(ctx context.Context, source Source, filter Filter) (int, error) {
 	params := Params{}
 	return count(ctx, source, Statement{`
-		SELECT count(*) AS count FROM field_changes
+		SELECT count(*) AS count FROM (SELECT *, NULL AS carried_out_by FROM field_changes)
 		WHERE (quieted_by IS NOT NULL OR path_elements[1] = '.status') AND NOT companion
 			AND ` + filter.Where(params, "ts", "username", "manager") + ` AND ` + ofRequest(params, filter), params})
 }
@@ -143,7 +150,7 @@ func StreamHistory(ctx context.Context, source Source, filter Filter, path model
 	changes := Stream[Change](ctx, source, Statement{`
 		WITH value_changes AS (
 			SELECT object_id, seq, path, path_elements, op, old_value, new_value, origin, webhook, quieted_by, companion, evidence
-			FROM field_changes WHERE ` + leaves + `
+			FROM ` + clause.Changes + ` WHERE ` + leaves + `
 			UNION ALL BY NAME
 			SELECT object_id, from_seq AS seq, path, path_elements, op, value AS new_value, evidence
 			FROM field_values WHERE op = 'baseline' AND ` + leaves + `
@@ -164,7 +171,8 @@ func StreamHistory(ctx context.Context, source Source, filter Filter, path model
 			-- The first owners of an object that was not seen being created were there before.
 			SELECT seq FROM steps WHERE NOT created AND ` + object + ` AND seq = (SELECT min(from_seq) FROM ownership WHERE ` + object + `)
 		), leaf_events AS (
-			SELECT object_id, seq, path, path_elements, coalesce(v.op, if(seq = (FROM first_sight), 'baseline', 'owners')) AS op, v.old_value, v.new_value, v.asked_value, v.origin, v.webhook, v.quieted_by,
+			SELECT object_id, seq, path, path_elements, coalesce(v.op, if(seq = (FROM first_sight), 'baseline', 'owners')) AS op,
+				v.old_value, v.new_value, v.asked_value, v.origin, v.webhook, v.quieted_by,
 				o.owners_gained, o.owners_lost, coalesce(v.evidence, o.evidence) AS evidence
 			FROM value_changes v FULL JOIN owner_changes o USING (object_id, seq, path, path_elements)
 			WHERE v.companion IS NOT TRUE OR path = $asked
@@ -190,7 +198,8 @@ func StreamHistory(ctx context.Context, source Source, filter Filter, path model
 }
 
 // notRoutineLeaf also leaves out how a pod is marked on its way out. Its delete is told by itself.
-const notRoutineLeaf = `quieted_by IS NULL AND NOT (resource = 'pods' AND path IN ('.metadata.deletionTimestamp', '.metadata.deletionGracePeriodSeconds'))`
+const notRoutineLeaf = `quieted_by IS NULL
+	AND NOT (resource = 'pods' AND path IN ('.metadata.deletionTimestamp', '.metadata.deletionGracePeriodSeconds'))`
 
 // notRoutineObject keeps the creates and deletes that are worth telling.
 var notRoutineObject = clause.HasHistory + " AND NOT " + clause.ByControlPlane + " AND NOT " + clause.IsHelmRelease
@@ -212,14 +221,17 @@ func StreamTimeline(ctx context.Context, source Source, filter Filter, withRouti
 		leaves, wholes = notRoutineLeaf, notRoutineObject
 	}
 	return Stream[Change](ctx, source, Statement{`
-		WITH events AS (
+		WITH whole_steps AS (
+			SELECT object_id, seq FROM steps WHERE (created OR deleted) AND ` + scope + `
+		), events AS (
 			SELECT object_id, seq, path, path_elements, op, old_value, new_value, origin, webhook, quieted_by, evidence
-			FROM field_changes
+			FROM ` + clause.Changes + `
 			WHERE NOT companion AND step_kind <> 'correction' AND ` + leaves + ` AND ` + scope + `
-				AND ((object_id, seq) NOT IN (SELECT (object_id, seq) FROM steps WHERE (created OR deleted) AND ` + scope + `)
-					OR (object_id, seq, path) IN (SELECT (object_id, seq, path) FROM overrides WHERE severity <> 'info' AND ` + scope + `))
+				AND ((object_id, seq) NOT IN (SELECT (object_id, seq) FROM whole_steps) OR (object_id, seq, path) IN (
+					SELECT (object_id, seq, path) FROM overrides SEMI JOIN whole_steps USING (object_id, seq)
+					WHERE severity <> 'info' AND ` + scope + `))
 			UNION ALL BY NAME
-			SELECT object_id, seq, ` + wholeStepOp + ` AS op, evidence FROM steps
+			SELECT object_id, seq, ` + wholeStepOp + ` AS op, evidence FROM internal.charged_steps
 			WHERE name <> '' AND (created OR deleted OR ` + clause.UnseenWrite(scope) + `) AND ` + wholes + ` AND ` + scope + `
 		)` + attributed(params, filter) + `
 		ORDER BY s.ts, e.object_id, e.seq, e.path NULLS FIRST`, params})

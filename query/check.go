@@ -12,8 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fieldtrail/fieldtrail/internal/clock"
 	"github.com/fieldtrail/fieldtrail/internal/finding"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 )
 
 // Checked is what deploying one manifest would do.
@@ -22,6 +24,8 @@ type Checked struct {
 	Result   model.Verdict   `json:"result"`
 	Evidence model.Evidence  `json:"evidence"`
 	Changes  []CheckedChange `json:"changes"`
+	// Reorders are the lists whose items change places. They are no leaves, and so not among Changes.
+	Reorders []CheckedChange `json:"reorders,omitempty"`
 	// Findings are those above info, the worst first.
 	Findings []CheckedFinding `json:"findings"`
 	// Reason says why the deploy is refused or skipped, or why nothing can be told.
@@ -30,8 +34,22 @@ type Checked struct {
 	Deploy  model.DeployStyle `json:"deploy"`
 	// AsOf is the time of the object's last evidence.
 	AsOf *time.Time `json:"as_of"`
-	// Source is the manifest's file and line.
+	// Source is the manifest's file and line. It is empty for an object that the manifests lack.
 	Source string `json:"source"`
+	model.Aftermath
+	// Idle is set on a hook that the deploy does not run.
+	Idle bool `json:"-"`
+
+	deployer model.DeployerName
+	// knownAt is when the object was last known to be as it is, or not to exist.
+	knownAt time.Time
+}
+
+func (c Checked) isNamespace() bool { return c.Group == "" && c.Resource == "namespaces" }
+
+// mayBeNew reports whether the evidence shows no such object standing.
+func (c Checked) mayBeNew() bool {
+	return c.Result == model.VerdictCreated || c.Result == model.VerdictUnknown && c.AsOf == nil
 }
 
 // CheckedChange is a leaf whose value would change, with the finding that this would raise, and whose value it is.
@@ -66,10 +84,19 @@ type CheckedFinding struct {
 	// Acknowledged is the reason of the user's rule that acknowledges the finding.
 	Acknowledged Text `json:"acknowledged"`
 
-	Parsed model.Path     `json:"-"`
-	Words  finding.Phrase `json:"-"`
+	Parsed      model.Path   `json:"-"`
+	Words       prose.Phrase `json:"-"`
+	LostEntries model.Value  `json:"-"`
 
-	actor, other model.Actor
+	// row and repeats are what Summary and Words are made of.
+	row     finding.Row
+	repeats int
+}
+
+func (f *CheckedFinding) reword() {
+	f.row.Old, f.row.New, f.row.LostEntries = f.Old, f.New, f.LostEntries
+	f.Words = f.row.Forewarning(f.repeats)
+	f.Summary = "The deploy " + f.Words.String() + "."
 }
 
 // Severity is that of the worst finding that is not acknowledged. A refusal fails the deploy, and counts as medium whatever its cause.
@@ -85,6 +112,7 @@ func (c Checked) Severity() (worst model.Severity) {
 
 // Try plays deploys on a source that holds evidence, as a database and a server do.
 func Try(ctx context.Context, source Source, trials []model.Trial) ([]model.Prediction, error) {
+	source, _ = unveil(source)
 	trier, ok := source.(interface {
 		Try(context.Context, []model.Trial) ([]model.Prediction, error)
 	})
@@ -96,21 +124,30 @@ func Try(ctx context.Context, source Source, trials []model.Trial) ([]model.Pred
 
 // Check says what each deploy would do, in their order.
 func Check(ctx context.Context, source Source, trials []model.Trial) ([]Checked, error) {
-	born, err := Select[model.Object](ctx, source, Statement{SQL: `
-		SELECT DISTINCT cluster, name AS namespace FROM steps WHERE resource = 'namespaces' AND api_group = '' AND kind = 'write' AND created`})
+	emptyAt, err := emptyNamespaces(ctx, source, trials)
 	if err != nil {
 		return nil, err
 	}
-	// A log that has a namespace from its beginning would show any object in it.
-	logged := map[model.Object]bool{}
-	for _, namespace := range born {
-		logged[namespace] = true
-	}
 	trials = slices.Clone(trials)
 	for i, trial := range trials {
-		if trial.Missing == "" && logged[model.Object{Cluster: trial.Object.Cluster, Namespace: trial.Object.Namespace}] {
-			trials[i].Missing = model.Inferred
+		if _, known := emptyAt[namespaceOf(trial.Object)]; known {
+			trials[i].Missing = cmp.Or(trial.Missing, model.Inferred)
 		}
+	}
+	rows, err := tryEach(ctx, source, trials)
+	if err != nil {
+		return nil, err
+	}
+	for i, row := range rows {
+		rows[i].knownAt = clock.Later(row.knownAt, emptyAt[namespaceOf(row.Object)])
+	}
+	noteDoubles(rows)
+	return rows, heedHomes(ctx, source, rows)
+}
+
+func tryEach(ctx context.Context, source Source, trials []model.Trial) ([]Checked, error) {
+	if len(trials) == 0 {
+		return nil, nil
 	}
 	predictions, err := Try(ctx, source, trials)
 	if err != nil {
@@ -128,8 +165,9 @@ func Check(ctx context.Context, source Source, trials []model.Trial) ([]Checked,
 
 func checked(object model.Object, p model.Prediction) Checked {
 	row := Checked{
-		Object: object, Result: p.Verdict, Evidence: p.Evidence, Reason: Text(p.Reason), Caveats: append([]string{}, p.Caveats...), Deploy: p.Style,
-		AsOf: moment(p.AsOf), Changes: make([]CheckedChange, len(p.Changes)), Findings: []CheckedFinding{},
+		Object: object, Result: p.Verdict, Evidence: p.Evidence, Deploy: p.Style,
+		Reason: Text(p.Reason), Caveats: append([]string{}, p.Caveats...), knownAt: p.AsOf, Idle: p.Idle, deployer: p.Deployer,
+		AsOf: moment(p.AsOf), Changes: []CheckedChange{}, Findings: []CheckedFinding{},
 	}
 	raised := map[model.Path]model.PredictedFinding{}
 	for _, f := range p.Findings {
@@ -141,23 +179,32 @@ func checked(object model.Object, p model.Prediction) Checked {
 		}
 	}
 	slices.SortStableFunc(row.Findings, func(a, b CheckedFinding) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
-	for i, c := range p.Changes {
+	for _, c := range p.Changes {
 		f := raised[c.Path]
-		row.Changes[i] = CheckedChange{
+		change := CheckedChange{
 			Path: c.Path.String(), Old: c.Old, New: c.New, Parsed: c.Path, Routine: c.Routine,
 			Kind: Text(f.Kind), OtherManager: Text(f.Other.Manager), OtherUsername: Text(f.Other.Username),
+		}
+		if c.Reorder {
+			row.Reorders = append(row.Reorders, change)
+		} else {
+			row.Changes = append(row.Changes, change)
 		}
 	}
 	return row
 }
 
 func checkedFinding(object model.Object, f model.PredictedFinding) CheckedFinding {
-	words := finding.Row{Object: object, Finding: f.Finding}.Forewarning(f.Repeats)
-	return CheckedFinding{
-		Kind: f.Kind, Severity: f.Severity, Path: Text(f.Path.String()), Old: f.Old, New: f.New, Reverts: f.Reverts, Webhook: Text(f.Webhook),
-		OtherManager: Text(f.Other.Manager), OtherUsername: Text(f.Other.Username), OtherAuditID: Text(f.OtherAuditID), OtherAt: moment(f.OtherAt),
-		Summary: "The deploy " + words.String() + ".", Advice: f.Advice, Parsed: f.Path, Words: words, actor: f.Actor, other: f.Other,
+	found := CheckedFinding{
+		Kind: f.Kind, Severity: f.Severity, Path: Text(f.Path.String()), Parsed: f.Path, Advice: f.Advice,
+		Old: f.Old, New: f.New, LostEntries: f.LostEntries, Reverts: f.Reverts, Webhook: Text(f.Webhook),
+		OtherManager: Text(f.Other.Manager), OtherUsername: Text(f.Other.Username),
+		OtherAuditID: Text(f.OtherAuditID), OtherAt: moment(f.OtherAt),
+		row: finding.Row{Object: object, Finding: f.Finding}, repeats: f.Repeats,
 	}
+	found.Advice = cmp.Or(found.Advice, found.row.Advice().String())
+	found.reword()
+	return found
 }
 
 func moment(at time.Time) *time.Time {
@@ -187,30 +234,57 @@ func ResourcesOf(ctx context.Context, source Source, cluster string) (Resources,
 	return Resources{known}, err
 }
 
+// clusterWideKinds are the built-in kinds that manifests hold and that have no namespace, by their group.
+// The evidence tells the scope only of the resources that it has.
+var clusterWideKinds = map[string][]string{
+	"":                          {"Namespace", "Node", "PersistentVolume"},
+	"rbac.authorization.k8s.io": {"ClusterRole", "ClusterRoleBinding"},
+	"apiextensions.k8s.io":      {"CustomResourceDefinition"},
+	"apiregistration.k8s.io":    {"APIService"},
+	"storage.k8s.io":            {"StorageClass", "CSIDriver", "VolumeAttributesClass"},
+	"scheduling.k8s.io":         {"PriorityClass"},
+	"node.k8s.io":               {"RuntimeClass"},
+	"networking.k8s.io":         {"IngressClass", "ServiceCIDR"},
+	"resource.k8s.io":           {"DeviceClass"},
+	"admissionregistration.k8s.io": {
+		"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+		"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
+	},
+	"flowcontrol.apiserver.k8s.io": {"FlowSchema", "PriorityLevelConfiguration"},
+}
+
 // Place names the object that a manifest stands for. The namespace is dropped if its resource has none.
 func (r Resources) Place(kind schema.GroupVersionKind, object model.Object) model.Object {
 	guess, _ := meta.UnsafeGuessKindToResource(kind)
 	object.Group, object.Resource = kind.Group, guess.Resource
+	if slices.Contains(clusterWideKinds[kind.Group], kind.Kind) {
+		object.Namespace = ""
+	}
 	lower := strings.ToLower(kind.Kind)
 	for _, known := range r.known {
-		if known.Group == kind.Group && (known.Kind == kind.Kind || known.Kind == "" && slices.Contains([]string{guess.Resource, lower, lower + "s", lower + "es"}, known.Resource)) {
-			if object.Resource = known.Resource; !known.Namespaced || known.Resource == "namespaces" {
-				object.Namespace = ""
-			}
-			break
+		plurals := []string{guess.Resource, lower, lower + "s", lower + "es"}
+		fits := known.Kind == kind.Kind || known.Kind == "" && slices.Contains(plurals, known.Resource)
+		if known.Group != kind.Group || !fits {
+			continue
 		}
+		object.Resource = known.Resource
+		if !known.Namespaced {
+			object.Namespace = ""
+		}
+		break
 	}
 	return object
 }
 
-// UnknownWishes lists the objects that were edited by hand although a server-side applier deploys them,
+// unknownWishes lists the objects that were edited by hand although a server-side applier deploys them,
 // and of whose manifest the evidence shows only what the applier still owns.
-func UnknownWishes(ctx context.Context, source Source) ([]model.Object, error) {
+func unknownWishes(ctx context.Context, source Source) ([]model.Object, error) {
 	return Select[model.Object](ctx, source, Statement{SQL: `
 		SELECT cluster, api_group, resource, namespace, name FROM ownership
 		WHERE to_seq IS NULL AND object_id NOT IN (SELECT object_id FROM findings WHERE kind = 'drift')
 		GROUP BY ALL
-		HAVING bool_or(operation = 'Apply' AND subresource = '' AND manager NOT IN ('helm', 'helm-controller', 'kubectl-last-applied'))
+		HAVING bool_or(operation = 'Apply' AND subresource = '' AND manager <> 'kubectl-last-applied'
+				AND manager NOT IN (SELECT manager FROM tools WHERE unit = 'release'))
 			AND bool_or(operation = 'Update' AND subresource <> 'status' AND (manager LIKE 'kubectl%' OR manager = 'k9s')
 				AND manager NOT IN ('kubectl-client-side-apply', 'kubectl-create', 'kubectl-rollout'))
 		ORDER BY ALL`})

@@ -20,7 +20,8 @@ func ApplyRules(ctx context.Context, source Source, objects []Checked, rules []R
 		return 0, nil
 	}
 	params := Params{}
-	verdicts, err := Select[struct{ Quieted, Acknowledged Text }](ctx, source, Statement{Filter{Rules: rules}.RuleVerdicts(params, subjects), params})
+	statement := Statement{Filter{Rules: rules}.RuleVerdicts(params, subjects), params}
+	verdicts, err := Select[struct{ Quieted, Acknowledged Text }](ctx, source, statement)
 	if err != nil {
 		return 0, err
 	}
@@ -51,7 +52,7 @@ func (f CheckedFinding) pressing() int {
 func subjectOf(object model.Object, f CheckedFinding) clause.RuleSubject {
 	return clause.RuleSubject{
 		Object: object, Kind: f.Kind, Path: string(f.Path), Webhook: string(f.Webhook),
-		Manager: f.actor.Manager, Username: f.actor.Username, Principal: f.actor.Who(),
-		OtherManager: f.other.Manager, OtherUsername: f.other.Username, OtherPrincipal: f.other.Who(),
+		Manager: f.row.Manager, Username: f.row.Username, Principal: f.row.Who(),
+		OtherManager: f.row.Other.Manager, OtherUsername: f.row.Other.Username, OtherPrincipal: f.row.Other.Who(),
 	}
 }

@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
@@ -35,6 +36,14 @@ type Contest struct {
 // Field is what is fought over.
 func (c Contest) Field() FieldKey { return FieldKey{c.Object, Text(c.Path)} }
 
+// Values are those that any side stood for.
+func (c Contest) Values() (values []model.Value) {
+	for _, side := range c.Sides {
+		values = append(values, side.Values...)
+	}
+	return values
+}
+
 // Side is one actor in a contest.
 type Side struct {
 	Manager  Text `json:"manager"`
@@ -49,6 +58,11 @@ type Side struct {
 
 // Actor is who the side is.
 func (s Side) Actor() model.Actor { return actor(s.Manager, s.Username, s.Principal) }
+
+// IsComeback reports whether a fight has one side, whose applies drop the field and bring it back.
+func IsComeback(sides []Side) bool {
+	return len(sides) == 1 && slices.Contains(sides[0].Values, model.Absent)
+}
 
 // contestedFields is a subquery of the columns object_id and path. It puts the test of the relation contested to the rounds under a filter.
 func contestedFields(params Params, filter Filter) string {
@@ -65,14 +79,18 @@ func Contested(ctx context.Context, source Source, filter Filter) ([]Contest, er
 func StreamContested(ctx context.Context, source Source, filter Filter) iter.Seq2[Contest, error] {
 	params := Params{}
 	const order = clause.Urgency + ` DESC, ` + mostRoundsFirst
-	return Stream[Contest](ctx, source, Statement{contests(params, filter, filter.Since, order) + ` FROM described ORDER BY ` + order, params})
+	return Stream[Contest](ctx, source, contestsInOrder(params, filter, order))
 }
 
 // WorstContests is Contested with the greatest stakes first.
 func WorstContests(ctx context.Context, source Source, filter Filter) ([]Contest, error) {
 	params := Params{"stakes": clause.JSONList(stakes)}
 	const order = `list_position($stakes::VARCHAR::JSON::VARCHAR[], coalesce(stake, '')), ` + mostRoundsFirst
-	return Select[Contest](ctx, source, Statement{contests(params, filter, filter.Since, order) + ` FROM described ORDER BY ` + order, params})
+	return Select[Contest](ctx, source, contestsInOrder(params, filter, order))
+}
+
+func contestsInOrder(params Params, filter Filter, order string) Statement {
+	return Statement{contests(params, filter, filter.Since, order) + ` FROM described ORDER BY ` + order, params}
 }
 
 const mostRoundsFirst = `rounds DESC, last_seen DESC, object_id, path`
@@ -110,7 +128,8 @@ func contests(params Params, filter Filter, lookBack time.Time, order string) st
 			FROM stand_values GROUP BY ALL
 		), lineups AS (
 			SELECT object_id, path,
-				list_sort(list({place: -rounds, manager: manager, principal: principal, username: username, rounds: rounds, "values": "values"})) AS sides
+				list_sort(list({place: -rounds, manager: manager, principal: principal,
+					username: username, rounds: rounds, "values": "values"})) AS sides
 			FROM sides GROUP BY ALL
 		), log AS (
 			SELECT cluster, max(last_event) AS last_event FROM activity WHERE ` + logUntil + ` GROUP BY ALL
@@ -135,5 +154,6 @@ func QuietedContests(ctx context.Context, source Source, filter Filter) (int, er
 	params, unruled := Params{}, filter
 	unruled.Rules = nil
 	return count(ctx, source, Statement{`
-		SELECT count(*) AS count FROM ` + contestedFields(params, unruled) + ` ANTI JOIN ` + contestedFields(params, filter) + ` USING (object_id, path)`, params})
+		SELECT count(*) AS count FROM ` + contestedFields(params, unruled) + `
+		ANTI JOIN ` + contestedFields(params, filter) + ` USING (object_id, path)`, params})
 }

@@ -2,58 +2,11 @@ package query
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/query/internal/clause"
 )
-
-// ShortestSilence is how long a log must be without any event for that to be worth saying.
-const ShortestSilence = 15 * time.Minute
-
-// LogPeriod is what one cluster's audit log covers of a period.
-type LogPeriod struct {
-	Cluster    string    `json:"cluster"`
-	FirstEvent time.Time `json:"first_event"`
-	LastEvent  time.Time `json:"last_event"`
-	// Silences are the stretches between the two with no event at all, not even a read.
-	Silences []LogGap `json:"silences"`
-}
-
-// LogGap runs from one event to the next.
-type LogGap struct {
-	After  time.Time `json:"after"`
-	Before time.Time `json:"before"`
-}
-
-// Silence is the name under which LogGap was released.
-//
-// Deprecated: use LogGap.
-type Silence = LogGap
-
-// LogPeriods says what the audit log covers of the filter's period, to the minute.
-// A cluster without any event in the period has no row.
-func LogPeriods(ctx context.Context, source Source, filter Filter) ([]LogPeriod, error) {
-	params := Params{"silence": strconv.Itoa(int(ShortestSilence.Seconds()))}
-	cluster := Filter{Cluster: filter.Cluster}.Where(params, "")
-	if filter.Object.Name != "" {
-		cluster, params["cluster"] = "cluster = $cluster", filter.Object.Cluster
-	} else if len(filter.Objects) > 0 {
-		cluster = "cluster IN (SELECT cluster FROM objects WHERE " + Filter{Cluster: filter.Cluster, Objects: filter.Objects}.Where(params, "") + ")"
-	}
-	return Select[LogPeriod](ctx, source, Statement{`
-		WITH minutes AS (
-			SELECT *, lag(last_event) OVER (PARTITION BY cluster ORDER BY minute) AS previous
-			FROM activity
-			WHERE ` + cluster + ` AND ` + Filter{Since: filter.Since}.Where(params, "last_event") + `
-				AND ` + Filter{Until: filter.Until}.Where(params, "first_event") + `
-		)
-		SELECT cluster, min(first_event) AS first_event, max(last_event) AS last_event,
-			coalesce(list({after: previous, before: first_event} ORDER BY minute)
-				FILTER (epoch(first_event - previous) >= $silence::VARCHAR::BIGINT), []) AS silences
-		FROM minutes GROUP BY cluster ORDER BY cluster`, params})
-}
 
 // ResourceCoverage is how much the evidence shows of one resource.
 type ResourceCoverage struct {
@@ -118,7 +71,8 @@ func (c ResourceCoverage) advice() Text {
 	case c.WithBody < c.Writes && isSecret:
 		return "Keep Secrets at Metadata level, and take snapshots (fieldtrail snapshot) to see which keys change."
 	case c.WithBody < c.Writes && c.Snapshots == 0:
-		return "Writes have no bodies and there is no snapshot. Take one (fieldtrail snapshot), and log these at RequestResponse (fieldtrail policy)."
+		return "Writes have no bodies and there is no snapshot. " +
+			"Take one (fieldtrail snapshot), and log these at RequestResponse (fieldtrail policy)."
 	case c.WithBody < c.Writes:
 		return "Writes have no bodies. Log these at RequestResponse (fieldtrail policy), or take snapshots more often."
 	case c.WithResponse < c.Writes:
@@ -129,27 +83,48 @@ func (c ResourceCoverage) advice() Text {
 	return ""
 }
 
-var resultUnknown = `outcome = 'accepted' AND NOT has_response AND name <> '' AND subresource <> 'status' AND ` + clause.StoresFields + ` AND ` + clause.HasHistory +
-	` AND NOT ` + clause.IsHelmRelease
+var resultUnknown = `outcome = 'accepted' AND NOT has_response AND name <> '' AND subresource <> 'status' AND ` +
+	clause.StoresFields + ` AND ` + clause.HasHistory + ` AND NOT ` + clause.IsHelmRelease
 
-// UnseenWrites counts the writes under the filter whose result the log lacks and the analysis could not work out.
-// A finding could hide in any of them.
-func UnseenWrites(ctx context.Context, source Source, filter Filter) (int, error) {
-	params := Params{}
-	return count(ctx, source, Statement{`SELECT count(*) AS count FROM steps WHERE kind = 'write' AND ` + resultUnknown + ` AND ` + filter.Where(params, "ts"), params})
+// unseen counts the writes under a filter in which a finding could hide.
+type unseen struct {
+	// Writes succeeded, but the log lacks their result and the analysis could not work it out.
+	Writes int
+	// Hidden leaves out those to Secrets unless they were asked about or cut short, since a good policy logs them without bodies.
+	Hidden int
 }
 
-// IsBlind reports whether there are writes under the filter, and the evidence shows no field that any
-// of them changed. Secrets count only if asked about, since a good policy logs them without bodies.
-func IsBlind(ctx context.Context, source Source, filter Filter) (bool, error) {
+func countUnseen(ctx context.Context, source Source, filter Filter) (unseen, error) {
 	params := Params{}
-	scope, counted := filter.Where(params, "ts"), "NOT (api_group = '' AND resource = 'secrets')"
+	counted := "truncated OR NOT (api_group = '' AND resource = 'secrets')"
 	if filter.Object.IsSecret() {
 		counted = "true"
 	}
-	n, err := count(ctx, source, Statement{`
-		SELECT count(*) AS count FROM steps WHERE kind = 'write' AND ` + resultUnknown + ` AND ` + counted + ` AND ` + scope + `
-			AND NOT EXISTS (FROM field_changes WHERE ` + scope + `)`, params})
+	return one[unseen](ctx, source, Statement{`
+		SELECT count(*) AS writes, count(*) FILTER (` + counted + `) AS hidden
+		FROM steps WHERE kind = 'write' AND ` + resultUnknown + ` AND ` + filter.Where(params, "ts"), params})
+}
+
+// countUnfinished counts the writes that were never seen to complete, to an object that was not seen since.
+// One of the last minute before the log's end was most likely still running.
+func countUnfinished(ctx context.Context, source Source, filter Filter) (int, error) {
+	params := Params{}
+	return count(ctx, source, Statement{`
+		WITH begun AS (
+			SELECT cluster, object_id, ts FROM steps
+			WHERE kind = 'write' AND outcome = 'unknown' AND name <> '' AND subresource IN ('', 'scale')
+				AND ` + clause.HasHistory + ` AND ` + filter.Where(params, "ts") + `
+		), seen AS (
+			SELECT object_id, max(ts) AS last_seen FROM steps SEMI JOIN begun USING (object_id)
+			WHERE kind IN ('snapshot', 'gap') OR deleted OR has_response AND outcome IN ('changed', 'no-op') GROUP BY ALL
+		), log AS (SELECT cluster, max(last_event) AS last_event FROM activity GROUP BY ALL)
+		SELECT count(*) AS count FROM begun JOIN log USING (cluster) LEFT JOIN seen USING (object_id)
+		WHERE ts < last_event - INTERVAL 1 MINUTE AND (last_seen IS NULL OR last_seen < ts)`, params})
+}
+
+// hasAny reports whether a relation has a row that meets a condition.
+func hasAny(ctx context.Context, source Source, relation, condition string, params Params) (bool, error) {
+	n, err := count(ctx, source, Statement{`SELECT count(*) AS count FROM (FROM ` + relation + ` WHERE ` + condition + ` LIMIT 1)`, params})
 	return n > 0, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 	"github.com/fieldtrail/fieldtrail/query/internal/clause"
 )
 
@@ -51,16 +52,12 @@ func (d Deploy) String() string {
 			parts = append(parts, before+string(text))
 		}
 	}
-	switch action := model.DeployAction(d.Action); {
-	case d.Tool == model.ToolArgoCD:
-		add("Argo CD's ", d.Action+d.of())
-		add("commit ", d.commit())
+	switch action, made := model.DeployAction(d.Action), d.madeBy(); {
+	case made.Runs.Revision != "":
+		add(made.Title+"'s ", d.Action+d.of())
+		add(made.Runs.Revision+" ", d.commit())
 		add("started by ", d.starter())
-	case action == model.ActionReconcile:
-		add("Flux's ", d.Action+d.of())
-		add("revision ", d.commit())
-		add("started by ", d.starter())
-	case d.Name != "" && (d.Tool == model.ToolHelm || helmRevision.MatchString(string(d.Revision))):
+	case d.Name != "" && made.Runs.Numbered:
 		add("release ", d.Name)
 		add("revision ", d.Revision)
 		switch {
@@ -84,6 +81,8 @@ func (d Deploy) String() string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+func (d Deploy) madeBy() *tool.Tool { return tool.OfRun(d.Tool, model.DeployAction(d.Action)) }
 
 func (d Deploy) of() Text {
 	if d.Name == "" {
@@ -112,7 +111,7 @@ func DeploysOf(ctx context.Context, source Source, auditIDs []Text) (map[Text]De
 		AuditID Text `json:"audit_id"`
 		Deploy
 	}](ctx, source, Statement{`
-		FROM (SELECT * EXCLUDE (audit_ids), unnest(audit_ids) AS audit_id FROM internal.deploy_facts)
+		SELECT audit_id, d.* FROM internal.deploy_writes JOIN deploys d USING (deploy_id)
 		WHERE audit_id IN (SELECT unnest($audit_ids::VARCHAR::JSON::VARCHAR[]))
 		ORDER BY started_at, deploy_id`, Params{"audit_ids": clause.JSONList(auditIDs)}})
 	for _, row := range rows {
@@ -130,9 +129,27 @@ func LatestDeploys(ctx context.Context, source Source, filter Filter, name strin
 		ORDER BY started_at DESC, deploy_id` + filter.Limit(), params})
 }
 
-// DeployByID lists the deploy with an id, if there is one.
+// DeployByID lists the deploys whose id is a text, or else starts with it.
 func DeployByID(ctx context.Context, source Source, id string) ([]Deploy, error) {
-	return Select[Deploy](ctx, source, Statement{`FROM deploys WHERE deploy_id = $deploy_id`, Params{"deploy_id": id}})
+	return Select[Deploy](ctx, source, Statement{`
+		FROM deploys WHERE $id::VARCHAR <> '' AND starts_with(deploy_id, $id::VARCHAR)
+		QUALIFY deploy_id = $id OR NOT bool_or(deploy_id = $id) OVER () ORDER BY deploy_id LIMIT 2`, Params{"id": id}})
+}
+
+// HarmsOf gives, by deploy id, what the writes of each deploy led to. The pods of a scale-down are no harm here.
+func HarmsOf(ctx context.Context, source Source, filter Filter) (map[string][]Harm, error) {
+	params := Params{}
+	rows, err := Select[struct {
+		ID    string `json:"deploy_id"`
+		Harms []Harm
+	}](ctx, source, Statement{`
+		SELECT deploy_id, arg_min(harms, audit_id) AS harms
+		FROM ` + harms(params, filter) + ` JOIN internal.deploy_writes USING (audit_id) WHERE harm > 1 GROUP BY ALL`, params})
+	byDeploy := map[string][]Harm{}
+	for _, row := range rows {
+		byDeploy[row.ID] = row.Harms
+	}
+	return byDeploy, err
 }
 
 // Brief names a deploy in as few words as tell it from others. It is empty for one that has no name.
@@ -142,14 +159,8 @@ func (d Deploy) Brief() string {
 		return ""
 	case helmRevision.MatchString(string(d.Revision)):
 		return "release " + string(d.Name) + ":" + string(d.Revision)
-	case d.Tool == model.ToolHelm:
+	case d.madeBy().Runs.Numbered:
 		return "release " + string(d.Name)
 	}
 	return strings.TrimSuffix(string(d.Action)+" "+string(d.Name)+":"+string(d.commit()), ":")
-}
-
-// IsToolWrite reports whether a deploy tool made a write. It is far quicker than DeploysOf, which finds nothing otherwise.
-func IsToolWrite(ctx context.Context, source Source, auditID Text) (bool, error) {
-	n, err := count(ctx, source, Statement{`SELECT count(*) AS count FROM internal.tool_write_facts WHERE audit_id = $audit_id`, Params{"audit_id": string(auditID)}})
-	return n > 0, err
 }

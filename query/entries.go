@@ -28,6 +28,8 @@ type Entry struct {
 	Outcome      Text              `json:"outcome"`
 	Created      bool              `json:"created"`
 	Deleted      bool              `json:"deleted"`
+	// WentWith is as in Change.
+	WentWith *string `json:"went_with,omitempty"`
 	// Rollout is how the rollout ended that the step set off, if it set one off.
 	Rollout Text `json:"rollout"`
 
@@ -96,11 +98,17 @@ func Entries(ctx context.Context, source Source, filter Filter, lanes []Lane) (e
 			}
 		}
 	}
-	entries, omitted, err = pickEntries(ctx, source, filter, lanes, drawn)
-	if err != nil || len(entries) == 0 {
-		return entries, omitted, err
+	picked, err := pickEntries(ctx, source, filter, lanes, drawn)
+	entries = make([]Entry, len(picked))
+	if err != nil || len(picked) == 0 {
+		return entries, 0, err
 	}
-	return entries, omitted, describe(ctx, source, filter, entries, detail{lanes: lanes, most: mostPerEntry})
+	how := detail{lanes: lanes, most: mostPerEntry, noFindings: true}
+	for i, row := range picked {
+		entries[i] = row.Entry
+		how.noFindings = how.noFindings && !row.HasFindings
+	}
+	return entries, picked[0].Total - len(picked), describe(ctx, source, filter, entries, how)
 }
 
 // detail says how much an entry tells of its changes and findings.
@@ -110,6 +118,8 @@ type detail struct {
 	most  int
 	// whole includes routine changes, and all of a create's.
 	whole bool
+	// noFindings says that the entries are known to have none, which spares the dearest question.
+	noFindings bool
 }
 
 // describe gives entries their changes and findings.
@@ -121,23 +131,27 @@ func describe(ctx context.Context, source Source, filter Filter, entries []Entry
 		picked[i] = stepKey{entries[i].Object, entries[i].Seq}
 		byStep[picked[i]] = &entries[i]
 	}
-	if err := addChanges(ctx, source, filter, how, picked, byStep); err != nil {
+	if err := addChanges(ctx, source, filter, how, picked, byStep); err != nil || how.noFindings {
 		return err
 	}
 	return addFindings(ctx, source, filter, how, picked, byStep)
 }
 
+type pickedEntry struct {
+	Entry
+	HasFindings bool `json:"has_findings"`
+	// Total counts the steps that there were to pick from.
+	Total int `json:"total"`
+}
+
 // pickEntries prefers the steps that a lane draws, then those with findings, then the rest of
 // what is not routine. Within each class it keeps the first and the last of every object.
-func pickEntries(ctx context.Context, source Source, filter Filter, lanes []Lane, drawn []stepKey) ([]Entry, int, error) {
+func pickEntries(ctx context.Context, source Source, filter Filter, lanes []Lane, drawn []stepKey) ([]pickedEntry, error) {
 	params := Params{}
 	scope := filter.Where(params, "ts")
-	rows, err := Select[struct {
-		Entry
-		Total int `json:"total"`
-	}](ctx, source, Statement{`
+	return Select[pickedEntry](ctx, source, Statement{`
 		WITH lanes AS ` + laneKeys(params, lanes) + `, wanted AS (
-			SELECT object_id, seq, min(class) AS class FROM (
+			SELECT object_id, seq, min(class) AS class, bool_or(class BETWEEN 2 AND 6) AS has_findings FROM (
 				SELECT object_id, seq, 1 AS class FROM ` + stepKeys(params, drawn) + `
 				UNION ALL
 				SELECT f.object_id, seq, if(lane IS NULL, 7 - ` + clause.SeverityRank + `, 2)
@@ -145,28 +159,26 @@ func pickEntries(ctx context.Context, source Source, filter Filter, lanes []Lane
 				LEFT JOIN lanes l ON l.object_id = f.object_id AND l.path = coalesce(f.path, '')
 				WHERE ` + filter.SevereEnough(params) + `
 				UNION ALL
-				SELECT object_id, seq, 7 FROM field_changes
+				SELECT object_id, seq, 7 FROM ` + clause.Changes + `
 				ANTI JOIN (FROM steps WHERE (created OR deleted) AND ` + scope + `) USING (object_id, seq)
 				WHERE quieted_by IS NULL AND NOT companion AND step_kind <> 'correction' AND ` + scope + `
 				UNION ALL
-				SELECT object_id, seq, 7 FROM steps
+				SELECT object_id, seq, 7 FROM internal.charged_steps
 				WHERE (created OR deleted OR outcome = 'unknown' OR ` + clause.UnseenWrite(scope) + `)
-					AND ` + clause.HasHistory + ` AND (object_id IN (SELECT object_id FROM lanes) OR NOT ` + clause.ByControlPlane + ` AND NOT ` + clause.IsHelmRelease + `) AND ` + scope + `
+					AND ` + clause.HasHistory + ` AND ` + scope + `
+					AND (object_id IN (SELECT object_id FROM lanes)
+						OR NOT ` + clause.ByControlPlane + ` AND NOT ` + clause.IsHelmRelease + `)
 			) GROUP BY ALL
 		), picked AS (
 			SELECT *, count(*) OVER () AS total
-			FROM (FROM ` + filter.NamedSteps(params) + ` WHERE ` + scope + `) JOIN wanted USING (object_id, seq)
+			FROM (FROM ` + filter.ChargedSteps(params) + ` WHERE ` + scope + `) JOIN wanted USING (object_id, seq)
 			ORDER BY class, ` + fromEitherEnd("object_id, class") + `, ts DESC, object_id, seq
 			LIMIT ` + bindNumber(params, "most", MostEntries) + `
 		)
 		SELECT p.* EXCLUDE (kind), p.kind AS step_kind, r.outcome AS rollout, deploy
-		FROM picked p LEFT JOIN (FROM rollouts WHERE ` + scope + `) r ON r.object_id = p.object_id AND r.seq = p.seq` + filter.JoinDeploy("p") + `
+		FROM picked p LEFT JOIN (FROM rollouts WHERE ` + scope + `) r
+			ON r.object_id = p.object_id AND r.seq = p.seq` + filter.JoinDeploy("p") + `
 		ORDER BY max(p.ts) OVER (PARTITION BY p.object_id ORDER BY p.seq), p.object_id, p.seq`, params})
-	entries, omitted := make([]Entry, len(rows)), 0
-	for i, row := range rows {
-		entries[i], omitted = row.Entry, row.Total-len(rows)
-	}
-	return entries, omitted, err
 }
 
 // addChanges shows of a create only the leaves that have a lane, and of a delete none.
@@ -181,12 +193,14 @@ func addChanges(ctx context.Context, source Source, filter Filter, how detail, p
 		SELECT cluster, api_group, resource, namespace, name, seq, path, path_elements, op, origin, webhook, evidence,
 			` + clipped("old_value") + ` AS old_value, ` + clipped("new_value") + ` AS new_value,
 			count(*) OVER (PARTITION BY object_id, seq) AS total
-		FROM field_changes
+		FROM ` + clause.Changes + `
 		SEMI JOIN ` + stepKeys(params, picked) + ` USING (object_id, seq)
 		JOIN (SELECT object_id, seq, created FROM steps WHERE NOT deleted AND ` + scope + `) USING (object_id, seq)
 		LEFT JOIN ` + laneKeys(params, how.lanes) + ` USING (object_id, path)
-		WHERE (` + strconv.FormatBool(how.whole) + ` OR lane IS NOT NULL OR quieted_by IS NULL AND NOT companion AND NOT created) AND ` + scope + `
-		QUALIFY lane IS NOT NULL OR row_number() OVER (PARTITION BY object_id, seq ORDER BY lane, path) <= ` + bindNumber(params, "most", how.most) + `
+		WHERE (` + strconv.FormatBool(how.whole) + ` OR lane IS NOT NULL OR quieted_by IS NULL AND NOT companion AND NOT created)
+			AND ` + scope + `
+		QUALIFY lane IS NOT NULL
+			OR row_number() OVER (PARTITION BY object_id, seq ORDER BY lane, path) <= ` + bindNumber(params, "most", how.most) + `
 		ORDER BY lane, path`, params})
 	for _, row := range rows {
 		entry := byStep[row.stepKey]

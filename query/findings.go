@@ -57,10 +57,18 @@ type Finding struct {
 	Parsed       model.Path  `json:"-"`
 	Cause        model.Cause `json:"-"`
 	AddedEntries model.Value `json:"-" sql:"added_entries"`
+	DidHarm      bool        `json:"-" sql:"did_harm"`
 	FieldCount   int         `json:"-" sql:"field_count"`
+	WriteCount   int         `json:"write_count,omitempty"`
+	Detail       Text        `json:"detail,omitempty"`
+	// OriginID is the same for all deleted or stuck objects that have one cause.
+	OriginID Text `json:"origin_id,omitempty"`
 
 	Principal      Text `json:"principal"`
 	OtherPrincipal Text `json:"other_principal"`
+	// Deployer and OtherDeployer name the release, Application or Kustomization on each side, if there is one.
+	Deployer      Text `json:"deployer,omitempty" sql:"deployer"`
+	OtherDeployer Text `json:"other_deployer,omitempty" sql:"other_deployer"`
 	// Deploy is nil unless the write was part of a notable one.
 	Deploy *Deploy `json:"deploy"`
 }
@@ -82,7 +90,8 @@ func actor(manager, username, principal Text) model.Actor {
 }
 
 // FoldedFinding stands for every finding of one kind, on one field, between the
-// same two actors. It shows one that did harm, or else the one that stands, with the worst severity and the most pressing state of them all.
+// same two actors. It shows one that did harm, or else the one that stands, with the worst severity
+// and the most pressing state of them all.
 type FoldedFinding struct {
 	Finding
 	// Count is how often this side did it, and CountBack how often the other side did the same in return.
@@ -92,6 +101,8 @@ type FoldedFinding struct {
 	LastSeen  time.Time `json:"last_seen"`
 	// Harms are what the write that it shows led to.
 	Harms []Harm `json:"harms"`
+	// Workload is set for a finding on one of its pods, by the questions that tell pods by their workload.
+	Workload *model.Object `json:"-"`
 }
 
 // Tally counts the findings under a filter, whatever its MinSeverity.
@@ -107,6 +118,9 @@ type Tally struct {
 	Acknowledged int `json:"acknowledged"`
 }
 
+// AnyAboveInfo reports whether a list of the findings above info would have a row.
+func (t Tally) AnyAboveInfo() bool { return t.Worst.Rank() > model.Info.Rank() || t.Acknowledged > 0 }
+
 // EachFinding lists findings one by one, oldest first.
 func EachFinding(ctx context.Context, source Source, filter Filter) ([]Finding, error) {
 	return collect(StreamEachFinding(ctx, source, filter))
@@ -115,10 +129,10 @@ func EachFinding(ctx context.Context, source Source, filter Filter) ([]Finding, 
 // StreamEachFinding is EachFinding in bounded memory.
 func StreamEachFinding(ctx context.Context, source Source, filter Filter) iter.Seq2[Finding, error] {
 	params := Params{}
-	return Stream[Finding](ctx, source, Statement{`
-		WITH found AS (FROM ` + filter.RuledFindings(params) + ` WHERE ` + filter.SevereEnough(params) + `)
-		` + filter.WithFindingContext() + `
-		ORDER BY found.ts, found.object_id, found.seq, found.path, found.finding_id`, params})
+	list := Statement{`
+		SELECT finding_id, severity, state FROM ` + filter.RuledFindings(params) + ` WHERE ` + filter.SevereEnough(params) + `
+		ORDER BY ts, object_id, seq, path, finding_id`, params}
+	return widened(ctx, source, filter, list, func(g FindingGroup) Finding { return g.Finding })
 }
 
 // Findings lists findings with their repeats folded: the harmful first, then the open, the severe and the latest.
@@ -129,7 +143,10 @@ func Findings(ctx context.Context, source Source, filter Filter) ([]FoldedFindin
 // StreamFindings is Findings in bounded memory.
 func StreamFindings(ctx context.Context, source Source, filter Filter) iter.Seq2[FoldedFinding, error] {
 	params := Params{}
-	return Stream[FoldedFinding](ctx, source, Statement{`WITH ` + folds(params, filter) + unfold(params, filter, "folded"), params})
+	list := Statement{`
+		WITH ` + folds(params, filter) + `
+		SELECT ` + foldColumns + ` FROM folded ORDER BY ` + worstFirst + filter.Limit(), params}
+	return widened(ctx, source, filter, list, func(g FindingGroup) FoldedFinding { return g.FoldedFinding })
 }
 
 // StreamBriefFindings is StreamFindings without values, words and context, for a reader that shows few of its rows.
@@ -146,10 +163,9 @@ func StreamBriefFindings(ctx context.Context, source Source, filter Filter) iter
 
 // FindingsWithIDs lists the findings under a filter that have one of some ids.
 func FindingsWithIDs(ctx context.Context, source Source, filter Filter, ids []string) ([]Finding, error) {
-	params := Params{"ids": clause.JSONList(ids)}
-	return Select[Finding](ctx, source, Statement{`
-		WITH found AS (FROM ` + filter.RuledFindings(params) + ` WHERE finding_id IN (SELECT unnest($ids::VARCHAR::JSON::VARCHAR[])))` +
-		filter.WithFindingContext() + ` ORDER BY finding_id`, params})
+	statement := findingsAmong(filter, ids)
+	statement.SQL += ` ORDER BY finding_id`
+	return Select[Finding](ctx, source, statement)
 }
 
 // Totals are the lengths that the lists under a filter have without its Top.

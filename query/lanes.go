@@ -81,7 +81,8 @@ func clipped(column string) string {
 
 // fromEitherEnd numbers a window's rows 1, 2, … from the first and from the last.
 func fromEitherEnd(partition string) string {
-	return `least(row_number() OVER (PARTITION BY ` + partition + ` ORDER BY seq), row_number() OVER (PARTITION BY ` + partition + ` ORDER BY seq DESC))`
+	return `least(row_number() OVER (PARTITION BY ` + partition + ` ORDER BY seq),
+		row_number() OVER (PARTITION BY ` + partition + ` ORDER BY seq DESC))`
 }
 
 // Lanes follows the fields of some lanes through the filter's period.
@@ -97,6 +98,8 @@ func Lanes(ctx context.Context, source Source, filter Filter, fields []Lane) ([]
 		ids[i] = bindNumber(params, "object"+strconv.Itoa(i), field.ID())
 	}
 	objects := "object_id IN (" + strings.Join(ids, ", ") + ")"
+	// A span does not know its field, so the veil goes over the lanes once they are put together.
+	source, veil := unveil(source)
 	rows, err := Select[struct {
 		LaneSpan
 		Lane int `json:"lane"`
@@ -104,8 +107,10 @@ func Lanes(ctx context.Context, source Source, filter Filter, fields []Lane) ([]
 		WITH lanes AS ` + laneKeys(params, fields) + `, deletions AS (
 			SELECT object_id, seq, ts FROM steps WHERE deleted AND ` + objects + `
 		), events AS (
-			SELECT lane, object_id, path, seq, ts, op, ` + clipped("new_value") + ` AS value, manager, username, principal, origin, webhook, step_kind, evidence
-			FROM ` + filter.Named(params, "field_changes", "principal") + ` JOIN lanes USING (object_id, path) ANTI JOIN deletions USING (object_id, seq) WHERE ` + objects + `
+			SELECT lane, object_id, path, seq, ts, op, ` + clipped("new_value") + ` AS value,
+				manager, username, principal, origin, webhook, step_kind, evidence
+			FROM ` + filter.Named(params, "field_changes", "principal") + ` JOIN lanes USING (object_id, path)
+			ANTI JOIN deletions USING (object_id, seq) WHERE ` + objects + `
 			UNION ALL BY NAME
 			SELECT lane, object_id, path, from_seq AS seq, valid_from AS ts, op, ` + clipped("value") + ` AS value, evidence
 			FROM field_values JOIN lanes USING (object_id, path) WHERE op = 'baseline' AND ` + objects + `
@@ -127,13 +132,14 @@ func Lanes(ctx context.Context, source Source, filter Filter, fields []Lane) ([]
 			if(EXISTS (FROM unseen u WHERE u.object_id = k.object_id AND u.seq > k.seq AND u.seq < coalesce(k.to_seq, u.seq + 1)),
 				'inferred', evidence) AS evidence,
 			coalesce((SELECT list_sort(list(DISTINCT o.manager)) FROM (FROM ownership WHERE ` + objects + `) o
-				WHERE o.object_id = k.object_id AND o.path = k.path AND o.from_seq <= k.seq AND k.seq < coalesce(o.to_seq, k.seq + 1)), []) AS owners,
+				WHERE o.object_id = k.object_id AND o.path = k.path
+					AND o.from_seq <= k.seq AND k.seq < coalesce(o.to_seq, k.seq + 1)), []) AS owners,
 			place - 1 - lag(place, 1, 0) OVER (PARTITION BY lane ORDER BY place) AS skipped
 		FROM kept k ORDER BY lane, place`, params})
 	for _, row := range rows {
 		lanes[row.Lane].Spans = append(lanes[row.Lane].Spans, row.LaneSpan)
 	}
-	return lanes, err
+	return Hide(veil, lanes), err
 }
 
 // ChangedFields gives some lanes their context: at most n other fields that changed, above all on the same objects.

@@ -31,7 +31,8 @@ func Managers(ctx context.Context, source Source, filter Filter) ([]Manager, err
 	params := Params{}
 	where := filter.Where(params, "ts", "username", "manager")
 	mostUsed := func(expression string) string {
-		return `coalesce([used.key FOR used IN list_sort([{n: -e.value::BIGINT, key: e.key} FOR e IN map_entries(histogram(` + expression + `))])], [])`
+		return `coalesce([used.key FOR used IN list_sort([{n: -e.value::BIGINT, key: e.key}
+		FOR e IN map_entries(histogram(` + expression + `))])], [])`
 	}
 	return Select[Manager](ctx, source, Statement{`
 		SELECT manager, ` + mostUsed("principal") + ` AS users, ` + mostUsed("split_part(user_agent, ' ', 1)") + ` AS agents,
@@ -39,7 +40,9 @@ func Managers(ctx context.Context, source Source, filter Filter) ([]Manager, err
 			count(*) AS writes, count(*) FILTER (method = 'apply') AS applies, count(*) FILTER (forced) AS forced,
 			count(*) FILTER (outcome = 'conflict') AS conflicts, count(overrode) AS overrides,
 			count(DISTINCT object_id) FILTER (name <> '') AS objects, min(ts) AS first_seen, max(ts) AS last_seen
-		FROM (FROM steps WHERE kind = 'write' AND outcome <> 'dry-run' AND verb IN ('create', 'update', 'patch') AND ` + clause.HasHistory + ` AND ` + where + `)
-		LEFT JOIN (SELECT DISTINCT object_id, seq, true AS overrode FROM overrides WHERE severity <> 'info' AND ` + where + `) USING (object_id, seq)
+		FROM (FROM steps WHERE kind = 'write' AND outcome <> 'dry-run' AND verb IN ('create', 'update', 'patch')
+			AND ` + clause.HasHistory + ` AND ` + where + `)
+		LEFT JOIN (SELECT DISTINCT object_id, seq, true AS overrode FROM overrides
+			WHERE severity <> 'info' AND ` + where + `) USING (object_id, seq)
 		GROUP BY manager ORDER BY writes DESC, manager`, params})
 }

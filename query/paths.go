@@ -20,7 +20,8 @@ func within(params Params, path model.Path) string {
 		return "true"
 	}
 	params["path"], params["path_elements"] = path.String(), clause.JSONList(path.Elements())
-	return `starts_with(path, $path) AND path_elements[:` + strconv.Itoa(len(path.Elements())) + `] = $path_elements::VARCHAR::JSON::VARCHAR[]`
+	return `starts_with(path, $path) AND path_elements[:` + strconv.Itoa(len(path.Elements())) + `]
+		= $path_elements::VARCHAR::JSON::VARCHAR[]`
 }
 
 // FieldPaths lists every leaf that an object has had.
@@ -28,7 +29,8 @@ func FieldPaths(ctx context.Context, source Source, object model.Object) ([]mode
 	params := Params{}
 	where := Filter{Object: object}.Where(params, "")
 	rows, err := Select[struct{ Path model.Path }](ctx, source, Statement{`
-		SELECT path_elements FROM field_values WHERE ` + where + ` UNION SELECT path_elements FROM ownership WHERE ` + where + ` ORDER BY ALL`, params})
+		SELECT path_elements FROM field_values WHERE ` + where + `
+		UNION SELECT path_elements FROM ownership WHERE ` + where + ` ORDER BY ALL`, params})
 	paths := make([]model.Path, len(rows))
 	for i, row := range rows {
 		paths[i] = row.Path

@@ -30,7 +30,13 @@ type PeriodCoverage struct {
 	Logs []LogCover `json:"logs"`
 	// UnseenWrites succeeded with an unknown effect, so that a finding could hide in them.
 	UnseenWrites int `json:"unseen_writes"`
-	// NoBodies is set if that is so of every write, so that no override could show.
+	// HiddenWrites are those of them that no good policy hides, as it does a Secret's.
+	HiddenWrites int `json:"-"`
+	// UnfinishedWrites were never seen to complete, and nothing shows their objects since.
+	UnfinishedWrites int `json:"unfinished_writes"`
+	// NothingInScope is set if the evidence has no object in the scope, at any time.
+	NothingInScope bool `json:"nothing_in_scope"`
+	// NoBodies is set if every write is unseen, so that no override could show.
 	NoBodies bool `json:"blind"`
 	// Shortfalls are evidence that is known to be missing, or is not yet analyzed.
 	Shortfalls []model.Shortfall `json:"shortfalls"`
@@ -60,7 +66,7 @@ func (c PeriodCoverage) HasLog() bool { return c.Share() > 0 }
 
 // Complete reports whether a finding could hide nowhere.
 func (c PeriodCoverage) Complete() bool {
-	return c.Share() == 1 && c.UnseenWrites == 0 && len(c.Shortfalls) == 0
+	return c.Share() == 1 && c.UnseenWrites == 0 && len(c.BlindSpots()) == 0
 }
 
 // CoverageOf says how much the evidence shows of the filter's scope and period.
@@ -81,8 +87,18 @@ func CoverageOf(ctx context.Context, source Source, filter Filter) (PeriodCovera
 		return c, err
 	}
 	params := Params{}
-	steps, err := one[struct{ First, Last time.Time }](ctx, source, Statement{
-		`SELECT min(ts) AS first, max(ts) AS last FROM steps WHERE ` + clause.HasHistory + ` AND ` + filter.Where(params, "ts"), params})
+	steps, err := one[struct {
+		First, Last time.Time
+		Unfinished  int
+	}](ctx, source, Statement{`
+		SELECT min(ts) AS first, max(ts) AS last, count(*) FILTER (outcome = 'unknown') AS unfinished
+		FROM steps WHERE ` + clause.HasHistory + ` AND ` + filter.Where(params, "ts"), params})
+	if err == nil && steps.Unfinished > 0 {
+		c.UnfinishedWrites, err = countUnfinished(ctx, source, filter)
+	}
+	if err == nil && steps.First.IsZero() {
+		c.NothingInScope, err = isEmptyScope(ctx, source, filter)
+	}
 	if err != nil {
 		return c, err
 	}
@@ -90,18 +106,38 @@ func CoverageOf(ctx context.Context, source Source, filter Filter) (PeriodCovera
 	for _, period := range periods {
 		moments = append(moments, period.FirstEvent, period.LastEvent)
 	}
-	if moments = slices.DeleteFunc(moments, time.Time.IsZero); len(moments) > 0 {
-		c.Since, c.Until = cmp.Or(c.Since, slices.MinFunc(moments, time.Time.Compare)), cmp.Or(c.Until, slices.MaxFunc(moments, time.Time.Compare))
+	moments = slices.DeleteFunc(moments, time.Time.IsZero)
+	if len(moments) > 0 {
+		c.Since = cmp.Or(c.Since, slices.MinFunc(moments, time.Time.Compare))
+		c.Until = cmp.Or(c.Until, slices.MaxFunc(moments, time.Time.Compare))
 	}
 	clusters, err := clustersInScope(ctx, source, filter)
+	if c.NothingInScope { // the logs still say whether anything was ingested
+		clusters, err = clustersInScope(ctx, source, Filter{Cluster: filter.Cluster})
+	}
 	if err != nil {
 		return c, err
 	}
-	c.Logs = logCovers(clusters, periods, c.Since, c.Until)
-	if c.UnseenWrites, err = UnseenWrites(ctx, source, filter); c.UnseenWrites > 0 {
-		c.NoBodies, err = IsBlind(ctx, source, filter)
+	c.Logs = c.logCovers(clusters, periods)
+	return c, c.addUnseen(ctx, source, filter)
+}
+
+func (c *PeriodCoverage) addUnseen(ctx context.Context, source Source, filter Filter) error {
+	writes, err := countUnseen(ctx, source, filter)
+	c.UnseenWrites, c.HiddenWrites = writes.Writes, writes.Hidden
+	if c.HiddenWrites == 0 {
+		return err
 	}
-	return c, err
+	params := Params{}
+	anyChange, err := hasAny(ctx, source, "field_changes", filter.Where(params, "ts"), params)
+	c.NoBodies = !anyChange
+	return err
+}
+
+func isEmptyScope(ctx context.Context, source Source, filter Filter) (bool, error) {
+	params := Params{}
+	anyStep, err := hasAny(ctx, source, "steps", filter.Where(params, ""), params)
+	return !anyStep, err
 }
 
 // clustersInScope ignores the period, so that a cluster whose log has stopped is missed by name.
@@ -113,32 +149,41 @@ func clustersInScope(ctx context.Context, source Source, filter Filter) ([]strin
 		return Clusters(ctx, source)
 	}
 	params := Params{}
-	return Names(ctx, source, Statement{`SELECT DISTINCT cluster AS name FROM steps WHERE ` + filter.Where(params, "") + ` ORDER BY 1`, params})
+	return Names(ctx, source, Statement{`
+		SELECT DISTINCT cluster AS name FROM steps WHERE ` + filter.Where(params, "") + ` ORDER BY 1`, params})
 }
 
-func logCovers(clusters []string, periods []LogPeriod, since, until time.Time) []LogCover {
+func (c PeriodCoverage) logCovers(clusters []string, periods []LogPeriod) []LogCover {
 	covers := make([]LogCover, len(clusters))
 	for i, cluster := range clusters {
-		covers[i] = LogCover{Cluster: cluster, Gaps: []LogGap{{After: since, Before: until}}}
+		covers[i] = LogCover{Cluster: cluster, Gaps: []LogGap{{After: c.Since, Before: c.Until}}}
 		if at := slices.IndexFunc(periods, func(p LogPeriod) bool { return p.Cluster == cluster }); at >= 0 {
-			covers[i] = logCover(periods[at], since, until)
+			covers[i] = c.logCover(periods[at])
 		}
 	}
 	return covers
 }
 
 // logCover counts a late start and an early end as gaps too.
-func logCover(log LogPeriod, since, until time.Time) LogCover {
-	length := until.Sub(since)
-	slack := min(ShortestSilence, max(length/10, time.Minute))
+func (c PeriodCoverage) logCover(log LogPeriod) LogCover {
+	since, until := c.Since, c.Until
+	length, slack := until.Sub(since), ShortestSilence
+	if !c.Asked.Since.IsZero() { // a short period was asked for with more care
+		slack = min(ShortestSilence, max(length/10, time.Minute))
+	}
 	cover := LogCover{Cluster: log.Cluster, Log: log, Share: 1, Gaps: []LogGap{}}
-	lateStart, earlyEnd := LogGap{After: since, Before: log.FirstEvent}, LogGap{After: log.LastEvent, Before: until}
-	for _, gap := range slices.Concat([]LogGap{lateStart}, log.Silences, []LogGap{earlyEnd}) {
-		if missing := gap.Before.Sub(gap.After); missing >= slack {
+	miss := func(gap LogGap, isHole bool) {
+		missing := gap.Before.Sub(gap.After)
+		if missing >= slack || isHole && missing > 0 {
 			cover.Gaps = append(cover.Gaps, gap)
 			cover.Share -= float64(missing) / float64(length)
 		}
 	}
+	miss(LogGap{After: since, Before: log.FirstEvent}, log.StartsInHole)
+	for _, silence := range log.Silences {
+		miss(silence, true)
+	}
+	miss(LogGap{After: log.LastEvent, Before: until}, log.EndsInHole)
 	const oneEvent = 1e-9 // covers no time, but is not nothing
 	cover.Share = max(cover.Share, oneEvent)
 	return cover
@@ -155,4 +200,19 @@ func Namespaces(ctx context.Context, source Source, cluster string) ([]string, e
 	return Names(ctx, source, Statement{`
 		SELECT DISTINCT namespace AS name FROM steps
 		WHERE namespace <> '' AND ` + Filter{Cluster: cluster}.Where(params, "") + ` ORDER BY 1`, params})
+}
+
+// Extent is the first and the last event of some logs.
+func Extent(logs []LogPeriod) (first, last time.Time) {
+	first = slices.MinFunc(logs, func(a, b LogPeriod) int { return a.FirstEvent.Compare(b.FirstEvent) }).FirstEvent
+	last = slices.MaxFunc(logs, func(a, b LogPeriod) int { return a.LastEvent.Compare(b.LastEvent) }).LastEvent
+	return first, last
+}
+
+// UntilNow ends at the present a period that has only a start, so that a log which has stopped shows as a gap.
+func UntilNow(filter Filter, now time.Time) Filter {
+	if filter.Until.IsZero() && !filter.Since.IsZero() && now.After(filter.Since) {
+		filter.Until = now.UTC()
+	}
+	return filter
 }

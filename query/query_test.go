@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/database/databasetest"
 	"github.com/fieldtrail/fieldtrail/fixtures"
 	"github.com/fieldtrail/fieldtrail/fixtures/workload"
-	"github.com/fieldtrail/fieldtrail/internal/database/databasetest"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/query"
 )

@@ -11,7 +11,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
-	"github.com/fieldtrail/fieldtrail/internal/database/databasetest"
+	"github.com/fieldtrail/fieldtrail/database/databasetest"
 	"github.com/fieldtrail/fieldtrail/query"
 )
 
@@ -68,11 +68,11 @@ func TestAPatchTakesAnObjectBackToAnyMoment(t *testing.T) {
 				continue
 			}
 			patch := must(json.Marshal(r.Patch))
-			restored, err := must(jsonpatch.DecodePatch(patch)).Apply([]byte(must(source.Portrait(ctx, r.Object, time.Time{})).Document))
+			restored, err := must(jsonpatch.DecodePatch(patch)).Apply([]byte(must(source.StateAt(ctx, r.Object, time.Time{})).Document))
 			if err != nil {
 				t.Fatalf("%s: %v in %s", r.Object, err, patch)
 			}
-			was := must(source.Portrait(ctx, r.Object, since.Add(-time.Microsecond))).Document
+			was := must(source.StateAt(ctx, r.Object, since.Add(-time.Microsecond))).Document
 			if got, want := content(t, restored), content(t, []byte(was)); got != want {
 				t.Fatalf("%s at %s:\ngot  %s\nwant %s\nby   %s", r.Object, since, got, want, patch)
 			}

@@ -31,7 +31,8 @@ func Rounds(ctx context.Context, source Source, filter Filter, lookBack, since, 
 	return Stream[FieldRounds](ctx, source, Statement{contests(params, filter, lookBack, mostRoundsFirst) + `, courses AS (
 			SELECT object_id, path, bool_or(reverted) AS reverted, count(rolled) FILTER (in_template) AS rollouts,
 				bit_xor(md5_number_lower(object_id || ' ' || seq)) AS writes, map_entries(histogram(greatest(` + bucket + `, 0))) AS trend
-			FROM (SELECT object_id, path, seq, ts, ` + clause.InPodTemplate + ` AS in_template, bool_or(cause = 'revert') AS reverted FROM rounds GROUP BY ALL)
+			FROM (SELECT object_id, path, seq, ts, ` + clause.InPodTemplate + ` AS in_template, bool_or(cause = 'revert') AS reverted
+				FROM rounds GROUP BY ALL)
 			LEFT JOIN (SELECT object_id, seq, true AS rolled FROM rollouts) USING (object_id, seq)
 			GROUP BY ALL
 		)

@@ -33,6 +33,9 @@ func containsAll(params Params, expression string, words []string) string {
 func SearchObjects(ctx context.Context, source Source, filter Filter, typeName string, words []string) ([]KnownObject, error) {
 	params := Params{"words": clause.JSONList(words)}
 	where := filter.Where(params, "") + " AND " + containsAll(params, "concat_ws(' ', namespace, name)", words)
+	if typeName == "" && len(words) == 0 {
+		where += " AND " + clause.HasHistory
+	}
 	if typeName != "" {
 		where += " AND " + clause.IsType(typeName, func(field, value string) string {
 			params[field] = value
@@ -42,7 +45,8 @@ func SearchObjects(ctx context.Context, source Source, filter Filter, typeName s
 	return Select[KnownObject](ctx, source, Statement{`
 		FROM objects WHERE ` + where + `
 		ORDER BY list_contains($words::VARCHAR::JSON::VARCHAR[], name) DESC, deleted,
-			resource IN ('pods', 'replicasets', 'controllerrevisions', 'endpoints', 'endpointslices', 'events', 'leases') OR ` + clause.IsHelmRelease + `,
+			resource IN ('pods', 'replicasets', 'controllerrevisions', 'endpoints', 'endpointslices', 'events', 'leases')
+				OR ` + clause.IsHelmRelease + `,
 			last_seen DESC, object_id` + filter.Limit(), params})
 }
 
@@ -67,17 +71,19 @@ type Name struct {
 // shortestID is how much of an id must be given for it to be looked for.
 const shortestID = 6
 
-// SearchNames lists the namespaces, actors and releases under the filter that hold a text, and the
+// SearchNames lists the namespaces, actors, webhooks and releases under the filter that hold a text, and the
 // audit ids and finding ids that start with it. The filter's Top bounds each kind.
 func SearchNames(ctx context.Context, source Source, filter Filter, text string) ([]Name, error) {
 	params := Params{}
 	scope, holds := filter.Where(params, ""), containsAll(params, "name", []string{text})
 	first := func(kind NameKind, relation string) string {
-		return `(SELECT DISTINCT '` + string(kind) + `' AS kind, name FROM (` + relation + `) WHERE ` + holds + ` ORDER BY length(name), name` + filter.Limit() + `)`
+		return `(SELECT DISTINCT '` + string(kind) + `' AS kind, name FROM (` + relation + `)
+			WHERE ` + holds + ` ORDER BY length(name), name` + filter.Limit() + `)`
 	}
 	sql := `WITH seen AS (SELECT DISTINCT namespace, username, manager, principal FROM steps WHERE ` + scope + `)` +
 		first(NameOfNamespace, `SELECT namespace AS name FROM seen`) +
-		` UNION ALL ` + first(NameOfActor, `SELECT unnest([username, manager, principal]) AS name FROM seen`) +
+		` UNION ALL ` + first(NameOfActor, `SELECT unnest([username, manager, principal]) AS name FROM seen
+			UNION ALL SELECT DISTINCT webhook FROM findings WHERE `+scope) +
 		` UNION ALL ` + first(NameOfRelease, `SELECT application AS name FROM (
 			SELECT cluster, application_namespace AS namespace, application FROM internal.run_facts
 			UNION ALL SELECT cluster, coalesce(application_namespace, namespace), application FROM internal.tool_write_facts) WHERE `+scope)

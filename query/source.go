@@ -27,8 +27,8 @@ type Source interface {
 	Select(ctx context.Context, statement Statement) (*Result, error)
 	// AdHoc runs one SELECT statement as a user typed it, with errors that point into the text.
 	AdHoc(ctx context.Context, sql string) (*Result, error)
-	// Portrait is the object at a moment; the zero time means the end of the evidence.
-	Portrait(ctx context.Context, object model.Object, at time.Time) (model.ObjectState, error)
+	// StateAt is the object at a moment; the zero time means the end of the evidence.
+	StateAt(ctx context.Context, object model.Object, at time.Time) (model.ObjectState, error)
 }
 
 // The vocabulary of a question.
@@ -52,20 +52,30 @@ func Select[Row any](ctx context.Context, source Source, statement Statement) ([
 	if err != nil {
 		return nil, err
 	}
-	return decodeRows[Row](result)
+	return decodeRows[Row](source, result)
 }
 
-func decodeRows[Row any](result *Result) ([]Row, error) {
-	fields := make([][]int, len(result.Columns))
+// fieldsOf gives the index of the field that takes each column, or nil. Of several that fit, the outermost does.
+func fieldsOf[Row any](columns []string) [][]int {
+	fields := make([][]int, len(columns))
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Row]()) {
 		name := cmp.Or(field.Tag.Get("sql"), strings.TrimPrefix(jsonName(field), "-"), strings.ToLower(field.Name))
 		if field.Type == reflect.TypeFor[model.Path]() {
 			name = "path_elements"
 		}
-		if i := slices.Index(result.Columns, name); i >= 0 && field.IsExported() && !field.Anonymous && (fields[i] == nil || len(field.Index) < len(fields[i])) {
+		i := slices.Index(columns, name)
+		if i < 0 || !field.IsExported() || field.Anonymous {
+			continue
+		}
+		if fields[i] == nil || len(field.Index) < len(fields[i]) {
 			fields[i] = field.Index
 		}
 	}
+	return fields
+}
+
+func decodeRows[Row any](source Source, result *Result) ([]Row, error) {
+	fields := fieldsOf[Row](result.Columns)
 	rows := make([]Row, len(result.Rows))
 	for r, cells := range result.Rows {
 		row := reflect.ValueOf(&rows[r]).Elem()
@@ -78,7 +88,8 @@ func decodeRows[Row any](result *Result) ([]Row, error) {
 			}
 		}
 	}
-	return rows, nil
+	_, veil := unveil(source)
+	return Hide(veil, rows), nil
 }
 
 // decodeCell spares the JSON decoder the commonest cells: values, and strings without escapes.

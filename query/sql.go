@@ -56,7 +56,8 @@ func RunSQL(ctx context.Context, source Source, filter Filter, sql string) (*Res
 	case plainErr != nil:
 		return nil, plainErr
 	case hasPeriod && !slices.Contains(plain.Columns, "ts"):
-		return nil, errors.New("a period keeps rows by their column ts, and this query returns none; select ts, or put the period in its WHERE clause")
+		return nil, errors.New("a period keeps rows by their column ts, and this query returns none; " +
+			"select ts, or put the period in its WHERE clause")
 	}
 	return nil, err
 }
@@ -85,7 +86,8 @@ func StreamSQL(ctx context.Context, source Source, filter Filter, sql string, us
 }
 
 func narrowsRelations(filter Filter) bool {
-	return filter.Cluster != "" || len(filter.NamespaceList()) > 0 || slices.ContainsFunc(filter.Rules, func(r Rule) bool { return r.Action == rules.Identify })
+	namesActors := slices.ContainsFunc(filter.Rules, func(r Rule) bool { return r.Action == rules.Identify })
+	return filter.Cluster != "" || len(filter.NamespaceList()) > 0 || namesActors
 }
 
 func narrowedSQL(ctx context.Context, source Source, filter Filter, sql string) (statement Statement, err error) {
@@ -93,10 +95,12 @@ func narrowedSQL(ctx context.Context, source Source, filter Filter, sql string) 
 	if narrowsRelations(filter) {
 		statement.SQL, err = narrowedRelations(ctx, source, filter, params)
 	}
-	return Statement{statement.SQL + " FROM query($sql::VARCHAR) WHERE " + Filter{Since: filter.Since, Until: filter.Until}.Where(params, "ts"), params}, err
+	inPeriod := Filter{Since: filter.Since, Until: filter.Until}.Where(params, "ts")
+	return Statement{statement.SQL + " FROM query($sql::VARCHAR) WHERE " + inPeriod, params}, err
 }
 
-// narrowedRelations is a WITH clause that shadows each relation by its rows in the filter's cluster and namespace, with its names for actors.
+// narrowedRelations is a WITH clause that shadows each relation by its rows in the filter's cluster and namespace,
+// with its names for actors.
 func narrowedRelations(ctx context.Context, source Source, filter Filter, params Params) (string, error) {
 	relations, err := Relations(ctx, source)
 	if err != nil {
@@ -116,7 +120,8 @@ func narrowedRelations(ctx context.Context, source Source, filter Filter, params
 			}
 		}
 		name := `"` + strings.ReplaceAll(relation.Name, `"`, `""`) + `"`
-		shadows = append(shadows, fmt.Sprintf("%s AS (FROM %s WHERE %s)", name, filter.Named(params, "main."+name, columns...), scope.Where(params, "")))
+		named := filter.Named(params, "main."+name, columns...)
+		shadows = append(shadows, fmt.Sprintf("%s AS (FROM %s WHERE %s)", name, named, scope.Where(params, "")))
 	}
 	return "WITH " + strings.Join(shadows, ", "), nil
 }

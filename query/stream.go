@@ -21,7 +21,7 @@ type spooler interface {
 func Stream[Row any](ctx context.Context, source Source, statement Statement) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		err := EachPage(ctx, source, statement, func(page *Result) error {
-			rows, err := decodeRows[Row](page)
+			rows, err := decodeRows[Row](source, page)
 			for _, row := range rows {
 				if !yield(row, nil) {
 					return errEnough
@@ -39,6 +39,7 @@ var errEnough = errors.New("no more rows are wanted")
 
 // EachPage is Stream for untyped rows. It calls use at least once, unless it fails first.
 func EachPage(ctx context.Context, source Source, statement Statement, use func(*Result) error) error {
+	source, _ = unveil(source)
 	spooling, ok := source.(spooler)
 	if !ok {
 		result, err := source.Select(ctx, statement)

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
@@ -15,29 +16,56 @@ type Team = rules.Team
 // ParseTeams reads the teams of a rules file.
 func ParseTeams(text []byte) ([]Team, error) { return rules.Teams(text) }
 
-// OfTeam narrows a filter to what a team owns. An object that is gone goes by the labels that it last had.
+// OfTeam narrows a filter to what a team owns.
 func OfTeam(ctx context.Context, source Source, filter Filter, team Team) (Filter, error) {
-	filter.Team, filter.Selection = &clause.Holdings{Patterns: team.Namespaces}, strings.TrimSpace(filter.Selection+" --team "+team.Name)
-	if len(team.Labels) == 0 {
-		return filter, nil
+	holdings, err := HoldingsOf(ctx, source, filter.Cluster, []Team{team})
+	if err != nil {
+		return filter, err
 	}
-	var paths, values []string
-	for key, value := range team.Labels {
-		paths, values = append(paths, model.FieldPath("metadata", "labels", key).String()), append(values, value)
+	filter.Team = holdings[0]
+	filter.Selection = strings.TrimSpace(filter.Selection + " --team " + team.Name)
+	return filter, nil
+}
+
+// Holdings are what a team owns, with its labels looked up.
+type Holdings = clause.Holdings
+
+// HoldingsOf gives what each of some teams owns, in one question. An object that is gone goes by the labels that it last had.
+func HoldingsOf(ctx context.Context, source Source, cluster string, teams []Team) ([]*Holdings, error) {
+	type label struct {
+		Team  int    `json:"team"`
+		Path  string `json:"path"`
+		Value string `json:"value"`
+		// Needed is how many labels the team asks for.
+		Needed int `json:"needed"`
 	}
-	params := Params{"paths": clause.JSONList(paths), "values": clause.JSONList(values)}
-	labelled, err := Select[model.Object](ctx, source, Statement{`
-		WITH wanted AS (SELECT unnest($paths::VARCHAR::JSON::VARCHAR[]) AS path, unnest($values::VARCHAR::JSON::VARCHAR[]) AS value),
-		labels AS (
-			SELECT cluster, api_group, resource, namespace, name, path, arg_max(coalesce(new_value ->> '$', chr(0)), seq) AS value
-			FROM field_changes SEMI JOIN wanted USING (path) ANTI JOIN (FROM steps WHERE deleted) USING (object_id, seq)
-			WHERE ` + Filter{Cluster: filter.Cluster}.Where(params, "") + ` GROUP BY ALL)
-		SELECT cluster, api_group, resource, namespace, name FROM labels JOIN wanted USING (path, value)
-		GROUP BY ALL HAVING count(*) = (SELECT count(*) FROM wanted)`, params})
-	for _, object := range labelled {
-		if filter.Team.ObjectIDs = append(filter.Team.ObjectIDs, object.ID()); object.Group == "" && object.Resource == "namespaces" {
-			filter.Team.Namespaces = append(filter.Team.Namespaces, object.Cluster+"/"+object.Name)
+	var wanted []label
+	holdings := make([]*Holdings, len(teams))
+	for i, team := range teams {
+		holdings[i] = &Holdings{Team: team.Name, Patterns: team.Namespaces}
+		for key, value := range team.Labels {
+			wanted = append(wanted, label{i, model.FieldPath("metadata", "labels", key).String(), value, len(team.Labels)})
 		}
 	}
-	return filter, err
+	if len(wanted) == 0 {
+		return holdings, nil
+	}
+	text, _ := json.Marshal(wanted) // strings and numbers always encode
+	params := Params{"wanted": string(text)}
+	owned, err := Select[struct {
+		model.Object
+		Team int
+	}](ctx, source, Statement{`
+		WITH wanted AS (
+			SELECT unnest($wanted::VARCHAR::JSON::STRUCT(team INTEGER, path VARCHAR, value VARCHAR, needed INTEGER)[], recursive := true)
+		), labels AS (
+			SELECT cluster, api_group, resource, namespace, name, path, arg_max(coalesce(new_value ->> '$', chr(0)), seq) AS value
+			FROM field_changes SEMI JOIN wanted USING (path) ANTI JOIN (FROM steps WHERE deleted) USING (object_id, seq)
+			WHERE ` + Filter{Cluster: cluster}.Where(params, "") + ` GROUP BY ALL)
+		SELECT team, cluster, api_group, resource, namespace, name FROM labels JOIN wanted USING (path, value)
+		GROUP BY ALL HAVING count(*) = max(needed)`, params})
+	for _, row := range owned {
+		holdings[row.Team].Add(row.Object)
+	}
+	return holdings, err
 }

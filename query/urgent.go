@@ -11,17 +11,18 @@ import (
 // UrgentFindings lists those that undid a person's change or did harm, unless they are fixed or a rule has dealt with them.
 func UrgentFindings(ctx context.Context, source Source, filter Filter) ([]FoldedFinding, error) {
 	filter.MinSeverity, filter.States = model.Medium, []model.FindingState{model.StateOpen, model.StateUnknown}
+	isPerson := func(a model.Actor) bool { return rules.Class(filter.Rules, a) == model.ClassPerson }
 	var urgent []FoldedFinding
 	for f, err := range StreamFindings(ctx, source, filter) {
 		if err != nil {
 			return nil, err
 		}
-		undone := f.Kind == model.KindOverride && slices.ContainsFunc(f.losers(), func(a model.Actor) bool { return rules.Class(filter.Rules, a) == model.ClassPerson })
+		undone := f.Kind == model.KindOverride && slices.ContainsFunc(f.losers(), isPerson)
 		if f.Acknowledged == "" && (undone || len(f.Harms) > 0) {
 			urgent = append(urgent, f)
 		}
 	}
-	return urgent, nil
+	return urgent, addWorkloads(ctx, source, urgent)
 }
 
 // losers are those who lost a round, which in a fight both sides did.

@@ -42,6 +42,8 @@ type Ask struct {
 	At       time.Time      `json:"ts,omitzero"`
 	AuditID  Text           `json:"audit_id"`
 	Forecast model.Forecast `json:"forecast"`
+	// Invalid is set if the next apply is refused for its values, and not for a conflict.
+	Invalid  bool           `json:"invalid"`
 	Evidence model.Evidence `json:"evidence"`
 	// Thwarted are the audit IDs of its writes of this value that admission changed or the server dropped.
 	Thwarted []Text `json:"thwarted"`
@@ -65,32 +67,56 @@ func Why(ctx context.Context, source Source, filter Filter, state model.ObjectSt
 	}
 	userRules := filter.Rules
 	filter.Kinds, filter.Rules = []model.FindingKind{model.KindMutation, model.KindIgnored}, nil
-	thwarted, err := byPath(StreamEachFinding(ctx, source, filter), path, func(f Finding) model.Path { return f.Parsed })
+	notStored, err := byPath(StreamEachFinding(ctx, source, filter), path, func(f Finding) model.Path { return f.Parsed })
 	if err != nil {
 		return nil, err
 	}
 
-	fields := slices.DeleteFunc(append(leavesOf(state.Root), state.Missing...), func(field model.Field) bool {
-		return !field.Path.Within(path)
-	})
-	if telling := slices.DeleteFunc(slices.Clone(fields), func(field model.Field) bool { return field.Path.IsItemKey() }); len(telling) > 0 {
-		fields = telling
-	}
-	if len(fields) == 0 {
-		fields = []model.Field{{Path: path}}
-	}
-
+	fields := fieldsToExplain(state, path)
 	explanations := make([]Explanation, len(fields))
 	for i, field := range fields {
 		e := Explanation{Leaf: LeafOf(state, field), Asks: []Ask{}, Findings: append([]FoldedFinding{}, findings[field.Path]...)}
 		e.Principal = Text(rules.Named(userRules, e.Actor()).Who())
 		for _, ask := range field.Asks {
 			ask.Actor = rules.Named(userRules, ask.Actor)
-			e.Asks = append(e.Asks, askOf(ask, thwarted[field.Path]))
+			e.Asks = append(e.Asks, askOf(ask, notStored[field.Path]))
 		}
 		explanations[i] = e
 	}
+	addListFindings(explanations, findings)
 	return explanations, describeAuthors(ctx, source, filter, explanations)
+}
+
+// fieldsToExplain are the leaves at or beneath a path, without the keys of list items unless there is nothing else.
+// A path that the object never had is explained as one absent field.
+func fieldsToExplain(state model.ObjectState, path model.Path) []model.Field {
+	var values, keys []model.Field
+	for _, field := range append(leavesOf(state.Root), state.Missing...) {
+		switch {
+		case !field.Path.Within(path):
+		case field.Path.IsItemKey():
+			keys = append(keys, field)
+		default:
+			values = append(values, field)
+		}
+	}
+	switch {
+	case len(values) > 0:
+		return values
+	case len(keys) > 0:
+		return keys
+	}
+	return []model.Field{{Path: path}}
+}
+
+// addListFindings gives the findings about a keyed list, such as over its order, to the first leaf in it.
+func addListFindings(explanations []Explanation, findings map[model.Path][]FoldedFinding) {
+	for _, path := range slices.Sorted(maps.Keys(findings)) {
+		first := slices.IndexFunc(explanations, func(e Explanation) bool { return e.Parsed.Within(path) })
+		if first >= 0 && explanations[first].Parsed != path {
+			explanations[first].Findings = append(explanations[first].Findings, findings[path]...)
+		}
+	}
 }
 
 // byPath sorts out the rows at or beneath a path.
@@ -107,14 +133,17 @@ func byPath[Row any](rows iter.Seq2[Row, error], within model.Path, pathOf func(
 	return sorted, nil
 }
 
-func askOf(from model.AppliedValue, thwarted []Finding) Ask {
+// askOf takes the findings about values of the field that were sent and not stored, oldest first.
+func askOf(from model.AppliedValue, notStored []Finding) Ask {
 	ask := Ask{
-		Manager: Text(from.Manager), Username: Text(from.Username), Principal: Text(from.Who()), Value: from.Value, Method: Text(from.Method),
-		At: from.At.UTC(), AuditID: Text(from.AuditID), Forecast: from.Forecast, Evidence: from.Evidence, Thwarted: []Text{},
+		Manager: Text(from.Manager), Username: Text(from.Username), Principal: Text(from.Who()),
+		Value: from.Value, Method: Text(from.Method), At: from.At.UTC(), AuditID: Text(from.AuditID),
+		Forecast: from.Forecast, Invalid: from.Invalid, Evidence: from.Evidence, Thwarted: []Text{},
 	}
-	for _, finding := range thwarted {
+	for _, finding := range notStored {
 		if finding.Old == ask.Value && !finding.Actor().Differs(from.Actor) {
-			ask.Thwarted, ask.Webhook, ask.Stored = append(ask.Thwarted, finding.AuditID), finding.Webhook, finding.New
+			ask.Thwarted = append(ask.Thwarted, finding.AuditID)
+			ask.Webhook, ask.Stored = finding.Webhook, finding.New
 		}
 	}
 	return ask
@@ -131,7 +160,9 @@ func describeAuthors(ctx context.Context, source Source, filter Filter, explanat
 	writes, err := Select[Explanation](ctx, source, Statement{`
 		SELECT s.audit_id, s.subresource, s.forced, r.outcome AS rollout, s.impersonator, deploy,
 			s.extra->>'$."authentication.kubernetes.io/pod-name"[0]' AS pod,
-			(SELECT count(*) FROM steps w WHERE w.kind = 'write' AND w.seq > s.seq AND ` + resultUnknown + ` AND ` + where + `) AS unseen_writes
+			(
+				SELECT count(*) FROM steps w WHERE w.kind = 'write' AND w.seq > s.seq AND ` + resultUnknown + ` AND ` + where + `
+			) AS unseen_writes
 		FROM (FROM steps WHERE audit_id IN (SELECT unnest($audit_ids::VARCHAR::JSON::VARCHAR[])) AND ` + where + `) s
 		LEFT JOIN (FROM rollouts WHERE ` + where + `) r USING (seq)` + filter.JoinDeploy("s") + `
 		ORDER BY s.seq`, params})

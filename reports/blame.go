@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
+	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 	"github.com/fieldtrail/fieldtrail/reports/internal/yamltext"
 )
 
@@ -28,13 +30,14 @@ func (t Terminal) Owners(state model.ObjectState) {
 
 func (b *blame) write(legend string) {
 	t, state := b.Terminal, b.state
-	t.Paragraph("# ", ToneStrong, t.objectName(state.Object)+" as of "+spell.Moment(state.AsOf))
-	t.Paragraph("# ", toneFaint, legend)
+	t.Paragraph("# ", prose.StyleStrong, t.objectName(state.Object)+" as of "+spell.Moment(state.AsOf))
+	t.Paragraph("# ", prose.StyleFaint, legend)
 	if state.Evidence != model.Observed {
-		t.Paragraph("# ", toneCaution, "Evidence: "+string(state.Evidence)+". The log does not hold the object as it was stored.")
+		t.Paragraph("# ", prose.StyleCaution, "Evidence: "+string(state.Evidence)+". The log does not hold the object as it was stored.")
 	}
 	if state.OwnersUnknown {
-		t.Paragraph("# ", toneCaution, "Some owners are unknown: the evidence lacks managedFields, which `kubectl get --show-managed-fields` keeps.")
+		t.Paragraph("# ", prose.StyleCaution,
+			"Some owners are unknown: the evidence lacks managedFields, which `kubectl get --show-managed-fields` keeps.")
 	}
 	for _, line := range yamltext.Lines(state.Root, b.fitted()) {
 		b.line(line.Text, b.annotate(line.Field))
@@ -59,28 +62,30 @@ func (b *blame) line(text string, note annotation) {
 		return
 	}
 	text = padRight(text+" ", blameColumn)
-	comment, tone := spell.Sanitize(joined(" ", note.when, note.hands)), ToneName
+	comment, style := spell.Sanitize(joined(" ", note.when, note.hands)), prose.StyleCode
 	fits := func() bool { return !b.fitted() || textWidth(text+"# "+comment) <= b.Width }
 	if note.hands == b.previous {
-		if tone = toneFaint; !fits() {
+		style = prose.StyleFaint
+		if !fits() {
 			comment = joined(" ", note.when, "as above")
 		}
 	}
 	b.previous = note.hands
 	if fits() {
-		fmt.Fprintln(b, text+b.Paint(tone, "# "+comment))
+		fmt.Fprintln(b, text+b.Paint(style, "# "+comment))
 		return
 	}
 	fmt.Fprintln(b, strings.TrimRight(text, " "))
 	for _, part := range wrapText(comment, max(b.Width-len("# "), narrowestColumn)) {
-		fmt.Fprintln(b, padRight("", min(blameColumn, b.Width-textWidth("# "+part)))+b.Paint(tone, "# "+part))
+		fmt.Fprintln(b, padRight("", min(blameColumn, b.Width-textWidth("# "+part)))+b.Paint(style, "# "+part))
 	}
 }
 
 // cutAt is the length of the longest start of text that fits a width.
 func cutAt(text string, width int) int {
 	for i, r := range text {
-		if width -= textWidth(string(r)); width < 0 {
+		width -= textWidth(string(r))
+		if width < 0 {
 			return i
 		}
 	}
@@ -136,8 +141,13 @@ func (b *blame) who(leaf query.Leaf) string {
 	case model.OriginRequest:
 	case model.OriginServer:
 		return "server default"
+	case model.OriginConversion:
+		return "conversion"
 	case model.OriginWebhook:
 		return joined(" ", "webhook", string(leaf.Webhook))
 	}
 	return b.userOrCandidates(leaf.Actor().User(), leaf.Candidates)
 }
+
+// StateCaveats are what a reader must know about an object as the evidence shows it at a moment.
+func StateCaveats(state model.ObjectState) []string { return say.Doubts(state) }

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
+	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
 // History writes the changes of one object at or beneath a path, or all of them if path is empty.
@@ -19,7 +21,7 @@ func (t Terminal) History(object model.Object, path string, changes []query.Chan
 		return
 	}
 	if !t.Batch.Continues {
-		t.phrases("", phrase{ToneStrong, t.objectName(object)}, phrase{ToneStrong, path})
+		t.phrases("", prose.Strong(t.objectName(object)), prose.Strong(path))
 	}
 	t.changeLog(changes, path, false)
 }
@@ -47,7 +49,8 @@ func (t Terminal) changeTable(changes []query.Change, withObjects bool) {
 		}
 		table.add(spell.Local(c.At).Format(milliLayout), object, string(c.Path), t.changeText(c),
 			t.userOrCandidates(c.Actor().User(), c.Candidates), string(c.Manager), methodText(c), string(c.AuditID), grade(c.Evidence),
-			joined("; ", originText(c), overrideText(c), ownersText(c), notBeforeText(c), labelled("routine: ", c.QuietedBy), rolloutOf(c), labelled("in ", deployName(c.Deploy))))
+			joined("; ", originText(c), overrideText(c), ownersText(c), notBeforeText(c),
+				labelled("routine: ", c.QuietedBy), rolloutOf(c), labelled("in ", deployName(c.Deploy))))
 	}
 	t.table(table)
 }
@@ -56,7 +59,8 @@ func (t Terminal) changeTable(changes []query.Change, withObjects bool) {
 // Across objects, the steps of a deploy are one entry, which stands where the first of them does.
 func (t Terminal) changeLog(changes []query.Change, base string, withObjects bool) {
 	day, namespace := "", ""
-	if withObjects && len(changes) > 0 && !slices.ContainsFunc(changes, func(c query.Change) bool { return c.Namespace != changes[0].Namespace }) {
+	isElsewhere := func(c query.Change) bool { return c.Namespace != changes[0].Namespace }
+	if withObjects && len(changes) > 0 && !slices.ContainsFunc(changes, isElsewhere) {
 		namespace = changes[0].Namespace
 	}
 	nameOf := func(object model.Object) string {
@@ -70,7 +74,7 @@ func (t Terminal) changeLog(changes []query.Change, base string, withObjects boo
 				fmt.Fprintln(t)
 			}
 			day = today
-			t.Paragraph("", ToneStrong, day+" ("+spell.Zone(first.At)+")"+labelled(", namespace ", namespace))
+			t.Paragraph("", prose.StyleStrong, day+" ("+spell.Zone(first.At)+")"+labelled(", namespace ", namespace))
 		}
 		var entry []query.Change
 		if withObjects && first.Deploy != nil {
@@ -80,28 +84,28 @@ func (t Terminal) changeLog(changes []query.Change, base string, withObjects boo
 		}
 		entry, heading := firstStep(changes), t.byline(first)
 		if changes = changes[len(entry):]; withObjects {
-			heading = slices.Insert(heading, 0, phrase{ToneStrong, nameOf(first.Object)})
+			heading = slices.Insert(heading, 0, prose.Strong(nameOf(first.Object)))
 		}
 		t.step(spell.Local(first.At).Format(clockLayout)+columnGap, entry, base, heading...)
 	}
 }
 
 // byline says who made a step, how, and in which deploy.
-func (t Terminal) byline(c query.Change) []phrase {
+func (t Terminal) byline(c query.Change) []prose.Phrase {
 	method := methodText(c)
 	if string(c.Manager) == "kubectl-"+method || method == string(c.Op) || deployName(c.Deploy) != "" {
 		method = "" // it would only be said twice
 	}
-	return []phrase{{ToneName, t.stepActor(c)}, {TonePlain, method}, {TonePlain, deployName(c.Deploy)}}
+	return []prose.Phrase{prose.Code(t.stepActor(c)), prose.Plain(method), prose.Plain(deployName(c.Deploy))}
 }
 
-func (t Terminal) step(lead string, step []query.Change, base string, heading ...phrase) {
+func (t Terminal) step(lead string, step []query.Change, base string, heading ...prose.Phrase) {
 	first := step[0]
 	if isWhole(step) {
-		heading = append(heading, phrase{ToneStrong, t.changeText(first)}, phrase{toneCaution, grade(first.Evidence)})
+		heading = append(heading, prose.Strong(t.changeText(first)), prose.Caution(grade(first.Evidence)))
 		step = nil
 	}
-	t.phrases(lead, append(heading, phrase{toneFaint, t.auditID(first.AuditID)}, phrase{toneCaution, notBeforeText(first)})...)
+	t.phrases(lead, append(heading, prose.Faint(t.auditID(first.AuditID)), prose.Caution(notBeforeText(first)))...)
 	if step != nil {
 		t.stepChanges(strings.Repeat(" ", len(lead))+columnGap, step, base)
 	}
@@ -111,7 +115,7 @@ func (t Terminal) stepChanges(indent string, step []query.Change, base string) {
 	// The fields that a whole object starts with would bury what happened to it afterwards.
 	if first := step[0]; base == "" && (first.Op == query.OpCreate || first.Op == model.OpBaseline) {
 		text := map[model.Op]string{query.OpCreate: "created", model.OpBaseline: "first seen"}[first.Op]
-		t.phrases(indent, phrase{ToneStrong, text}, phrase{toneCaution, grade(first.Evidence)})
+		t.phrases(indent, prose.Strong(text), prose.Caution(grade(first.Evidence)))
 		step = slices.DeleteFunc(slices.Clone(step), func(c query.Change) bool {
 			return c.Override == "" && c.Op != model.OpChange && c.Op != model.OpRemove
 		})
@@ -122,15 +126,15 @@ func (t Terminal) stepChanges(indent string, step []query.Change, base string) {
 		if base != "" {
 			path = strings.TrimPrefix(string(c.Path), base)
 		}
-		t.hangingPhrases(indent, columnGap, phrase{TonePlain, path}, phrase{ToneStrong, t.changeText(c)}, phrase{toneCaution, grade(c.Evidence)},
-			phrase{severityTone(string(c.Override)), overrideText(c)}, phrase{TonePlain, originText(c)},
-			phrase{toneFaint, ownersText(c)}, phrase{toneFaint, labelled("routine: ", c.QuietedBy)})
+		t.hangingPhrases(indent, columnGap, prose.Plain(path), prose.Strong(t.changeText(c)), prose.Caution(grade(c.Evidence)),
+			prose.Styled(severityStyle(string(c.Override)), overrideText(c)), prose.Plain(originText(c)),
+			prose.Faint(ownersText(c)), prose.Faint(labelled("routine: ", c.QuietedBy)))
 		t.difference(indent+columnGap, c.Old, c.New)
 		if text := rolloutOf(c); text != "" {
 			rollout = text
 		}
 	}
-	t.phrases(indent, phrase{toneFaint, rollout})
+	t.phrases(indent, prose.Faint(rollout))
 }
 
 func (t Terminal) stepActor(c query.Change) string {
@@ -145,7 +149,7 @@ func (t Terminal) changeText(c query.Change) string {
 	case query.OpCreate:
 		return "created"
 	case query.OpDelete:
-		return "deleted"
+		return joined(" ", "deleted", say.WentWith(c.WentWith))
 	case query.OpUnknown:
 		return "wrote; the log does not show what"
 	case query.OpUndone:
@@ -160,12 +164,20 @@ func (t Terminal) changeText(c query.Change) string {
 		return "first seen as " + t.value(c.New)
 	case model.OpSet:
 		return "(unknown) → " + t.value(c.New)
+	case model.OpReorder:
+		return "reordered: " + t.contrast(c.Old, c.New)
 	case model.OpAdd, model.OpChange, model.OpRemove:
 	}
 	return t.contrast(c.Old, c.New)
 }
 
 func methodText(c query.Change) string {
+	if c.WentWith != nil && c.Op != query.OpDelete {
+		return "being deleted " + say.WentWith(c.WentWith)
+	}
+	if c.WentWith != nil {
+		return string(query.OpDelete)
+	}
 	switch c.StepKind {
 	case model.StepSnapshot:
 		return "as stored"
@@ -206,6 +218,8 @@ func originText(c query.Change) string {
 		return cmp.Or(labelled("by webhook ", c.Webhook), "by admission")
 	case model.OriginServer:
 		return "by the server"
+	case model.OriginConversion:
+		return "lost between API versions"
 	}
 	return ""
 }

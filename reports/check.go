@@ -7,11 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fieldtrail/fieldtrail/internal/finding"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -23,69 +22,39 @@ type Check struct {
 	// Live is set when the objects were just read from the cluster. Else LogEnd is the last audit event, if there is one.
 	Live        bool
 	LogEnd, Now time.Time
-	// Shortfalls are the evidence that is known to be missing.
-	Shortfalls []model.Shortfall
+	BlindSpots  []query.BlindSpot
+	Partial     []query.PartialInput
 	// Quieted counts the findings that the user's rules leave out.
 	Quieted int
 }
 
-// verdicts are in the order in which a reader cares for them.
-var verdicts = []model.Verdict{model.VerdictRefused, model.VerdictChanged, model.VerdictUnknown, model.VerdictCreated, model.VerdictUnchanged}
-
-// plainChanges is how many changes that harm nobody are listed for an object.
-const plainChanges = 5
-
-// checkLine is one thing that a deploy does to an object. Only findings have a severity.
-type checkLine struct {
-	severity model.Severity
-	text     prose.Phrase
+// Worst is the highest severity that the deploy would meet, or empty if it meets none.
+func (c Check) Worst() (worst model.Severity) {
+	for _, object := range c.Objects {
+		if object.Severity().Rank() > worst.Rank() {
+			worst = object.Severity()
+		}
+	}
+	return worst
 }
 
-// notable returns the objects of which there is something to say, the worst first.
-func (c Check) notable() []query.Checked {
+// verdicts are in the order in which a reader cares for them.
+var verdicts = []model.Verdict{
+	model.VerdictRefused, model.VerdictDeleted, model.VerdictChanged, model.VerdictUnknown, model.VerdictCreated, model.VerdictUnchanged,
+}
+
+// notable returns the objects of which there is something to say, the worst first. With all, nothing is folded.
+func (c Check) notable(all bool) []query.Checked {
 	objects := slices.DeleteFunc(slices.Clone(c.Objects), func(o query.Checked) bool {
-		return o.Result == model.VerdictUnchanged && len(o.Findings)+len(o.Caveats) == 0 && o.Reason == ""
+		mayBeSilent := o.Result == model.VerdictUnchanged || o.Result == model.VerdictChanged && !all
+		return o.Idle && !all || mayBeSilent && len(checkLines(o, all)) == 0
 	})
 	slices.SortStableFunc(objects, func(a, b query.Checked) int {
-		return cmp.Or(cmp.Compare(b.Severity().Rank(), a.Severity().Rank()), cmp.Compare(slices.Index(verdicts, a.Result), slices.Index(verdicts, b.Result)))
+		bySeverity := cmp.Compare(b.Severity().Rank(), a.Severity().Rank())
+		return cmp.Or(bySeverity, cmp.Compare(slices.Index(verdicts, a.Result), slices.Index(verdicts, b.Result)))
 	})
 	return objects
 }
-
-func checkLines(o query.Checked, all bool) (lines []checkLine) {
-	if o.Reason != "" {
-		lines = append(lines, checkLine{text: prose.Say("{}.", capitalised(string(o.Reason)))})
-	}
-	told := map[model.Path]bool{}
-	for _, f := range o.Findings {
-		told[f.Parsed] = true
-		text := forewarning(f)
-		if f.Acknowledged != "" {
-			text = prose.Say("{} (acknowledged: {})", text, spell.Sanitize(string(f.Acknowledged)))
-		}
-		lines = append(lines, checkLine{f.Severity, text})
-	}
-	plain := slices.DeleteFunc(slices.Clone(o.Changes), func(c query.CheckedChange) bool {
-		return c.Routine || told[c.Parsed] || o.Result == model.VerdictCreated && !all
-	})
-	for i, c := range plain {
-		if i == plainChanges && !all && len(plain) > i+1 {
-			lines = append(lines, checkLine{text: prose.Say("and {}", spell.Count(len(plain)-i, "more change"))})
-			break
-		}
-		text := prose.Say("{}: {}", prose.Code(say.ShortPath(c.Parsed)), say.Contrast(c.Old, c.New))
-		if other := (model.Actor{Manager: string(c.OtherManager), Username: string(c.OtherUsername)}); other.Known() {
-			text = prose.Say("{}, set by {}", text, writerName(other))
-		}
-		lines = append(lines, checkLine{text: text})
-	}
-	for _, caveat := range o.Caveats {
-		lines = append(lines, checkLine{text: prose.Plain(caveat)})
-	}
-	return lines
-}
-
-func capitalised(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 // writerName does not repeat that a user is unknown, as every live one is.
 func writerName(actor model.Actor) prose.Phrase {
@@ -99,16 +68,16 @@ func forewarning(f query.CheckedFinding) (text prose.Phrase) {
 	if f.Parsed != "" {
 		text = prose.Say("{}: ", prose.Code(say.ShortPath(f.Parsed)))
 	}
-	for _, part := range f.Words {
-		switch part.Role {
-		case finding.RoleActor:
-			text = text.Then(writerName(part.Actor))
-		case finding.RoleValue, finding.RoleWebhook:
-			text = text.Then(prose.Code(part.Text))
-		case finding.RoleWords, finding.RoleCode, finding.RoleObject, finding.RoleField, finding.RoleList:
-			text = text.Then(prose.Plain(part.Text))
+	text = text.Then(f.Words.Respell(func(span prose.Span) prose.Phrase {
+		switch span.Role {
+		case prose.RoleActor:
+			return writerName(span.Actor)
+		case prose.RoleValue, prose.RoleWebhook:
+			return prose.Code(span.Text)
+		case prose.RoleWords, prose.RoleCommand, prose.RoleObject, prose.RoleField, prose.RoleList:
 		}
-	}
+		return prose.Plain(span.Text)
+	}))
 	if f.OtherAt == nil {
 		return text
 	}
@@ -142,9 +111,11 @@ func (c Check) tally() string {
 	switch {
 	case warned > 0:
 		return text + " " + spell.Count(warned, "finding") + "."
-	case len(c.Shortfalls) > 0:
+	case len(c.BlindSpots) > 0:
 		return text + " The evidence is incomplete."
-	case counts[model.VerdictUnknown]+counts[model.VerdictRefused]+c.Quieted == 0:
+	case len(c.Partial) > 0:
+		return text + " Deletions were not checked."
+	case counts[model.VerdictDeleted]+counts[model.VerdictUnknown]+counts[model.VerdictRefused]+c.Quieted == 0:
 		return text + " No findings."
 	}
 	return text
@@ -168,8 +139,12 @@ func (c Check) Basis() string {
 	} else if len(styles) > 0 {
 		how = "Played as " + strings.Join(styles, "; ") + ". "
 	}
-	if len(c.Shortfalls) > 0 {
-		how += c.Shortfalls[0].String() + " "
+	for _, part := range c.Partial {
+		how += fmt.Sprintf("The %s also has %s, which it may delete if these manifests are all that it is to have. If they are, give --prune. ",
+			spell.Sanitize(string(part.Deployer)), objectList(part.Lacks, part.Lacks[0].Namespace, false))
+	}
+	for _, spot := range c.BlindSpots {
+		how += string(spot) + " "
 	}
 	switch {
 	case c.Live:
@@ -177,7 +152,8 @@ func (c Check) Basis() string {
 	case newest.IsZero():
 		return how + "The database has no evidence of these objects."
 	}
-	return how + "The evidence ends at " + spell.Moment(newest) + ", " + spell.Duration(c.Now.Sub(newest).Round(time.Second)) + " ago; later changes are not known."
+	age := spell.Duration(c.Now.Sub(newest).Round(time.Second))
+	return how + "The evidence ends at " + spell.Moment(newest) + ", " + age + " ago; later changes are not known."
 }
 
 func deployStyle(style model.DeployStyle) string {
@@ -191,21 +167,30 @@ func deployStyle(style model.DeployStyle) string {
 	return text + side
 }
 
+var verdictStyles = map[model.Verdict]prose.Style{
+	model.VerdictRefused: prose.StyleAlarm, model.VerdictDeleted: prose.StyleAlarm, model.VerdictUnknown: prose.StyleCaution,
+}
+
 // Check writes each object that a deploy would touch, the worst first.
 func (t Terminal) Check(c Check) {
-	for _, o := range c.notable() {
-		tone := map[model.Verdict]Tone{model.VerdictRefused: toneAlarm, model.VerdictUnknown: toneCaution}[o.Result]
-		t.phrases("", phrase{ToneName, t.objectName(o.Object)}, phrase{tone, string(o.Result)}, phrase{toneCaution, inferred(o)}, phrase{toneFaint, o.Source})
+	objects := c.notable(t.Wide)
+	for _, o := range objects {
+		style := verdictStyles[o.Result]
+		t.phrases("", prose.Code(t.objectName(o.Object)), prose.Styled(style, string(o.Result)),
+			prose.Caution(inferred(o)), prose.Faint(o.Source))
 		for _, line := range checkLines(o, t.Wide) {
-			label := t.Paint(severityTone(string(line.severity)), strings.ToUpper(string(line.severity)))
-			t.Paragraph(columnGap+padRight(label, len("MEDIUM"+columnGap)), TonePlain, line.text.String())
+			label := t.Paint(severityStyle(string(line.severity)), strings.ToUpper(string(line.severity)))
+			t.Paragraph(columnGap+padRight(label, len("MEDIUM"+columnGap)), prose.StylePlain, line.text.String())
 		}
 	}
-	if len(c.notable()) > 0 {
+	if len(objects) > 0 {
 		fmt.Fprintln(t)
 	}
-	t.Paragraph("", ToneStrong, c.tally())
-	t.Paragraph("", TonePlain, c.Basis())
+	if folded := c.bookkeeping(); folded != nil && !t.Wide {
+		t.Paragraph("", prose.StylePlain, folded.String())
+	}
+	t.Paragraph("", prose.StyleStrong, c.tally())
+	t.Paragraph("", prose.StylePlain, c.Basis())
 }
 
 func inferred(o query.Checked) string {
@@ -213,30 +198,4 @@ func inferred(o query.Checked) string {
 		return "(inferred)"
 	}
 	return ""
-}
-
-// commentSize leaves room, within GitHub's 65,536 characters, for the markup and for what a pipeline adds.
-const commentSize = 30_000
-
-// Markdown fits a comment on a pull request.
-func (c Check) Markdown() string {
-	list, size, objects := prose.Section{Paragraphs: []prose.Phrase{prose.Strong(c.tally())}}, 0, c.notable()
-	for i, o := range objects {
-		if size > commentSize {
-			list.Items = append(list.Items, prose.Item{Text: prose.Say("and {}", spell.Count(len(objects)-i, "more object"))})
-			break
-		}
-		item := prose.Item{Text: prose.Join(" ", prose.Code(Terminal{}.objectName(o.Object)), prose.Strong(string(o.Result)), prose.Plain(inferred(o)), prose.Code(o.Source))}
-		size += len(item.Text.String())
-		lines := checkLines(o, false)
-		for j, line := range lines {
-			if size += len(line.text.String()); size > commentSize {
-				item.Details = append(item.Details, prose.Say("and {} more", len(lines)-j))
-				break
-			}
-			item.Details = append(item.Details, prose.Join(" ", prose.Strong(string(line.severity)), line.text))
-		}
-		list.Items = append(list.Items, item)
-	}
-	return prose.Outline{Title: prose.Plain("fieldtrail check"), Sections: []prose.Section{list, {Paragraphs: []prose.Phrase{prose.Plain(c.Basis())}}}}.Markdown()
 }

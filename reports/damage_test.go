@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fieldtrail/fieldtrail/internal/database/databasetest"
+	"github.com/fieldtrail/fieldtrail/database/databasetest"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports"
 	"github.com/fieldtrail/fieldtrail/reports/postmortem"

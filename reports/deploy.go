@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 )
@@ -39,12 +40,12 @@ func takeDeploy(changes []query.Change) (deployed, rest []query.Change) {
 func (t Terminal) deploy(changes []query.Change, nameOf func(model.Object) string) {
 	first := changes[0]
 	lead := spell.Local(first.At).Format(clockLayout) + columnGap
-	t.phrases(lead, phrase{ToneStrong, first.Deploy.String()}, phrase{ToneName, t.stepActor(first)})
+	t.phrases(lead, prose.Strong(first.Deploy.String()), prose.Code(t.stepActor(first)))
 	indent := strings.Repeat(" ", len(lead)) + columnGap
 	for len(changes) > 0 {
 		step := firstStep(changes)
 		changes = changes[len(step):]
-		t.step(indent, step, "", phrase{ToneStrong, nameOf(step[0].Object)})
+		t.step(indent, step, "", prose.Strong(nameOf(step[0].Object)))
 	}
 }
 

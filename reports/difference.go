@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 )
 
@@ -44,22 +45,23 @@ func (t Terminal) difference(indent string, before, after model.Value) {
 	}
 	for _, side := range []struct {
 		sign  string
-		tone  Tone
+		style prose.Style
 		parts []string
-	}{{"- ", toneAlarm, lost}, {"+ ", toneGood, added}} {
+	}{{"- ", prose.StyleAlarm, lost}, {"+ ", prose.StyleGood, added}} {
 		for i, part := range side.parts {
 			if t.fitted() && i == mostDifferent {
-				fmt.Fprintln(t, indent+t.Paint(toneFaint, fmt.Sprintf("%s%d more; -o wide shows all", side.sign, len(side.parts)-i)))
+				fmt.Fprintln(t, indent+t.Paint(prose.StyleFaint, fmt.Sprintf("%s%d more; -o wide shows all", side.sign, len(side.parts)-i)))
 				break
 			}
-			fmt.Fprintln(t, indent+t.Paint(side.tone, t.cut(side.sign+part, room+len(side.sign))))
+			fmt.Fprintln(t, indent+t.Paint(side.style, t.cut(side.sign+part, room+len(side.sign))))
 		}
 	}
 }
 
 // cut ends a text that is too wide for its room on a terminal with an ellipsis.
 func (t Terminal) cut(text string, room int) string {
-	if text = spell.Sanitize(text); t.fitted() && textWidth(text) > room {
+	text = spell.Sanitize(text)
+	if t.fitted() && textWidth(text) > room {
 		return text[:cutAt(text, room-1)] + "…"
 	}
 	return text

@@ -1,12 +1,11 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
-	"github.com/fieldtrail/fieldtrail/internal/finding"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
@@ -31,32 +30,24 @@ func (t Terminal) Findings(findings []query.FoldedFinding) {
 		if i > 0 || t.Batch.Continues {
 			fmt.Fprintln(t)
 		}
-		t.Paragraph("", ToneName, t.objectName(object))
+		t.Paragraph("", prose.StyleCode, t.objectName(object))
 		advised := map[query.Text]bool{"": true}
 		for _, f := range byObject[object] {
-			t.phrases(t.severityLead(f.Severity), phrase{ToneStrong, string(f.Kind)}, phrase{ToneStrong, t.path(f.Parsed, f.Path)},
-				stateOf(f.State, t.auditID(f.FixedBy)), phrase{toneFaint, labelled("id ", findingID(f.Finding))})
-			t.Paragraph(findingIndent, TonePlain, t.summary(f.Finding))
+			t.phrases(t.severityLead(f.Severity), prose.Strong(string(f.Kind)), prose.Strong(t.path(f.Parsed, f.Path)),
+				say.State(f.State, t.auditID(f.FixedBy)), prose.Faint(labelled("id ", findingID(f.Finding))))
+			t.Paragraph(findingIndent, prose.StylePlain, t.summary(f.Finding))
 			t.difference(findingIndent, f.Old, f.New)
 			t.findingFacts(findingIndent, f)
 			if !advised[f.Advice] && f.State != model.StateFixed {
 				advised[f.Advice] = true
-				t.Paragraph(findingIndent+t.Paint(toneGood, "Fix: "), TonePlain, string(f.Advice))
+				t.Paragraph(findingIndent+t.Paint(prose.StyleGood, "Fix: "), prose.StylePlain, string(f.Advice))
 			}
 		}
 	}
 }
 
-// stateOf marks what is not open.
-func stateOf(state model.FindingState, fixedBy string) phrase {
-	return map[model.FindingState]phrase{
-		model.StateFixed:   {toneGood, "fixed" + labelled(" by ", fixedBy)},
-		model.StateUnknown: {toneCaution, "may be fixed"},
-	}[state]
-}
-
 func (t Terminal) severityLead(severity model.Severity) string {
-	return padRight(t.Paint(severityTone(string(severity)), strings.ToUpper(string(severity))), severityWidth)
+	return padRight(t.Paint(severityStyle(string(severity)), strings.ToUpper(string(severity))), severityWidth)
 }
 
 // summary is a finding's sentence. On a terminal it does not repeat the object and field that the heading above it names.
@@ -65,16 +56,21 @@ func (t Terminal) summary(f query.Finding) string {
 		return say.Sentence(f).String()
 	}
 	sentence := say.Sentence(f)
-	if sentence[0].Role == finding.RoleField {
-		sentence[0] = finding.Part{Text: "The field"}
+	if len(sentence) > 0 && sentence[0].Role == prose.RoleField {
+		sentence[0] = prose.Span{Text: "The field"}
 	}
-	return sentence.Spell(func(part finding.Part) string {
-		if part.Role == finding.RoleActor {
-			part.Actor = model.Actor{Manager: part.Actor.Manager, Username: t.user(part.Actor.User())}
-			return part.Actor.String()
+	return sentence.Respell(func(span prose.Span) prose.Phrase {
+		switch span.Role {
+		case prose.RoleActor:
+			return prose.Plain(model.Actor{Manager: span.Actor.Manager, Username: t.user(span.Actor.User())}.String())
+		case prose.RoleField:
+			return prose.Plain("the field")
+		case prose.RoleList:
+			return prose.Plain("list")
+		case prose.RoleWords, prose.RoleCommand, prose.RoleWebhook, prose.RoleValue, prose.RoleObject:
 		}
-		return cmp.Or(map[finding.Role]string{finding.RoleField: "the field", finding.RoleList: "list"}[part.Role], part.Text)
-	})
+		return prose.Plain(span.Text)
+	}).String()
 }
 
 func (t Terminal) findingFacts(indent string, f query.FoldedFinding) {
@@ -87,12 +83,12 @@ func (t Terminal) findingFacts(indent string, f query.FoldedFinding) {
 	case f.Count > 1:
 		repeats = spell.Times(f.Count)
 	}
-	t.phrases(indent, phrase{toneAlarm, labelled("led to ", say.Harms(f.Harms, true))}, phrase{TonePlain, labelled("in ", deployName(f.Deploy))})
+	t.phrases(indent, prose.Alarm(labelled("led to ", say.Harms(f.Harms, true))), prose.Plain(labelled("in ", deployName(f.Deploy))))
 	t.phrases(indent,
-		phrase{toneFaint, when}, phrase{toneFaint, repeats},
-		phrase{toneFaint, labelled("audit ", t.auditID(f.AuditID))}, phrase{toneCaution, grade(f.Evidence)},
-		phrase{toneCaution, t.candidatesOf(f.Finding)}, phrase{toneFaint, spell.Rollout(model.RolloutOutcome(f.Rollout))},
-		phrase{toneGood, verdict(f.Finding)})
+		prose.Faint(when), prose.Faint(repeats),
+		prose.Faint(labelled("audit ", t.auditID(f.AuditID))), prose.Caution(grade(f.Evidence)),
+		prose.Caution(t.candidatesOf(f.Finding)), prose.Faint(spell.Rollout(model.RolloutOutcome(f.Rollout))),
+		prose.Good(verdict(f.Finding)))
 }
 
 func (t Terminal) candidatesOf(f query.Finding) string {
@@ -119,20 +115,23 @@ func (t Terminal) Overrides(overrides []query.Finding) {
 		if i > 0 || t.Batch.Continues {
 			fmt.Fprintln(t)
 		}
-		t.phrases(t.severityLead(f.Severity), phrase{TonePlain, spell.Moment(f.At)}, phrase{ToneName, t.objectName(f.Object)}, phrase{TonePlain, t.path(f.Parsed, f.Path)})
-		t.phrases(findingIndent, phrase{ToneStrong, t.contrast(f.Old, f.New)},
-			phrase{TonePlain, overrideHow(f)}, phrase{TonePlain, labelled("after ", lived(f))},
-			phrase{toneCaution, grade(f.Evidence)}, stateOf(f.State, t.auditID(f.FixedBy)), phrase{toneGood, verdict(f)})
+		t.phrases(t.severityLead(f.Severity), prose.Plain(spell.Moment(f.At)),
+			prose.Code(t.objectName(f.Object)), prose.Plain(t.path(f.Parsed, f.Path)))
+		t.phrases(findingIndent, prose.Strong(t.contrast(f.Old, f.New)),
+			prose.Plain(overrideHow(f)), prose.Plain(labelled("after ", lived(f))),
+			prose.Caution(grade(f.Evidence)), say.State(f.State, t.auditID(f.FixedBy)), prose.Good(verdict(f)))
 		t.difference(findingIndent, f.Old, f.New)
-		t.phrases(findingIndent+"by    ", phrase{ToneName, t.actorName(f.Actor(), f.Candidates)}, phrase{toneFaint, t.auditID(f.AuditID)}, phrase{TonePlain, deployName(f.Deploy)})
-		t.phrases(findingIndent+"over  ", phrase{TonePlain, t.actorName(f.Other(), nil)}, phrase{toneFaint, t.auditID(f.OtherAuditID)})
+		t.phrases(findingIndent+"by    ", prose.Code(t.actorName(f.Actor(), f.Candidates)),
+			prose.Faint(t.auditID(f.AuditID)), prose.Plain(deployName(f.Deploy)))
+		t.phrases(findingIndent+"over  ", prose.Plain(t.actorName(f.Other(), nil)), prose.Faint(t.auditID(f.OtherAuditID)))
 	}
 }
 
 func (t Terminal) overrideTable(overrides []query.Finding) {
 	table := grid{Columns: []gridColumn{
-		{Title: "TIME"}, {Title: "SEVERITY", Tone: severityTone}, {Title: "OBJECT"}, {Title: "FIELD"}, {Title: "CHANGE"}, {Title: "HOW"},
-		{Title: "BY"}, {Title: "OVER"}, {Title: "LIVED"}, {Title: "AUDIT ID"}, {Title: "EVIDENCE", Optional: true}, {Title: "RULE", Optional: true},
+		{Title: "TIME"}, {Title: "SEVERITY", Style: severityStyle}, {Title: "OBJECT"}, {Title: "FIELD"}, {Title: "CHANGE"}, {Title: "HOW"},
+		{Title: "BY"}, {Title: "OVER"}, {Title: "LIVED"}, {Title: "AUDIT ID"},
+		{Title: "EVIDENCE", Optional: true}, {Title: "RULE", Optional: true},
 		{Title: "STATE"}, {Title: "DEPLOY", Optional: true},
 	}}
 	for _, f := range overrides {
@@ -163,30 +162,34 @@ func (t Terminal) Contests(contests []query.Contest) {
 		if i > 0 || t.Batch.Continues {
 			fmt.Fprintln(t)
 		}
-		state := cmp.Or(stateOf(c.State, ""), phrase{toneCaution, "quiet, but not fixed"})
-		if c.Ongoing {
-			state = phrase{toneAlarm, "still going when the log ends"}
+		state := say.State(c.State, "")
+		if c.State == model.StateOpen {
+			state = prose.Caution("quiet, but not fixed")
 		}
-		t.phrases("", phrase{ToneName, t.objectName(c.Object)}, phrase{ToneStrong, t.path(c.Parsed, query.Text(c.Path))})
-		t.phrases(columnGap, phrase{TonePlain, spell.Count(c.Rounds, "round")}, phrase{TonePlain, spell.Span(c.FirstSeen, c.LastSeen)}, state,
-			phrase{toneCaution, grade(c.Evidence)}, phrase{toneGood, labelled("acknowledged: ", c.Acknowledged)})
+		if c.Ongoing {
+			state = prose.Alarm("still going when the log ends")
+		}
+		t.phrases("", prose.Code(t.objectName(c.Object)), prose.Strong(t.path(c.Parsed, query.Text(c.Path))))
+		t.phrases(columnGap, prose.Plain(spell.Count(c.Rounds, "round")), prose.Plain(spell.Span(c.FirstSeen, c.LastSeen)), state,
+			prose.Caution(grade(c.Evidence)), prose.Good(labelled("acknowledged: ", c.Acknowledged)))
 		for _, side := range c.Sides {
 			rounds := ""
 			if side.Rounds > 0 {
 				rounds = "won " + spell.Count(side.Rounds, "round")
 			}
-			t.phrases(columnGap+"- ", phrase{TonePlain, t.actorName(side.Actor(), nil)}, phrase{ToneStrong, t.wishes(side)}, phrase{toneFaint, rounds})
+			t.phrases(columnGap+"- ", prose.Plain(t.actorName(side.Actor(), nil)), prose.Strong(t.wishes(side, c.Values())), prose.Faint(rounds))
 		}
 		if c.Advice != "" && c.State != model.StateFixed {
-			t.Paragraph(columnGap+t.Paint(toneGood, "Fix: "), TonePlain, string(c.Advice))
+			t.Paragraph(columnGap+t.Paint(prose.StyleGood, "Fix: "), prose.StylePlain, string(c.Advice))
 		}
 	}
 }
 
-func (t Terminal) wishes(side query.Side) string {
+func (t Terminal) wishes(side query.Side, all []model.Value) string {
 	wishes := make([]string, len(side.Values))
 	for i, value := range side.Values {
-		if wishes[i] = t.value(value); value == model.Absent {
+		wishes[i] = t.value(value, all...)
+		if value == model.Absent {
 			wishes[i] = "it gone"
 		}
 	}

@@ -5,46 +5,39 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fieldtrail/fieldtrail/internal/finding"
+	"github.com/fieldtrail/fieldtrail/internal/fix"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/query"
+	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
 // Fixes writes a finding and the ways to end it. What is to be pasted is neither wrapped nor indented.
-func (t Terminal) Fixes(f query.Finding, fixes []finding.Fix) {
-	t.Paragraph("", TonePlain, f.Summary)
-	for i, fix := range fixes {
+func (t Terminal) Fixes(f query.Finding, fixes []fix.Fix) {
+	t.Paragraph("", prose.StylePlain, f.Summary)
+	for _, way := range say.Ways(fixes) {
 		fmt.Fprintln(t)
-		switch {
-		case len(fix.Steps) == 0:
-			t.Paragraph("", TonePlain, fix.Title)
-		case i == 0:
-			t.Paragraph(t.Paint(toneGood, "Recommended: "), ToneStrong, fix.Title)
-		default:
-			t.Paragraph(t.Paint(toneFaint, "Or: "), ToneStrong, fix.Title)
+		t.ledParagraph("", way.Lead, way.Title)
+		for i, step := range way.Steps {
+			t.fixStep(i+1, step)
 		}
-		for n, step := range fix.Steps {
-			t.fixStep(n+1, step)
-		}
-		for _, note := range fix.Notes {
-			t.Paragraph(t.Paint(toneCaution, "Note: "), TonePlain, note)
-		}
-		if fix.Proof != "" {
-			t.Paragraph("", toneFaint, fix.Proof)
+		for _, note := range way.Notes {
+			t.ledParagraph("", note.Lead, note.Text)
 		}
 	}
 }
 
-func (t Terminal) fixStep(n int, step finding.Step) {
-	lead := strconv.Itoa(n) + ". "
-	if step.Untested {
-		lead += t.Paint(toneCaution, "(not tested) ")
-	}
-	t.Paragraph(lead, TonePlain, step.Why)
+func (t Terminal) fixStep(n int, step say.Step) {
+	t.ledParagraph(strconv.Itoa(n)+". ", step.Lead, step.Why)
 	indent := "   "
-	if step.Stdin != "" {
-		indent = "" // the shell would not see an indented end of the input
+	if step.IsVerbatim {
+		indent = ""
 	}
-	for line := range strings.Lines(step.Text()) {
-		fmt.Fprintln(t, indent+t.Paint(ToneName, strings.TrimSuffix(line, "\n")))
+	for line := range strings.Lines(step.Paste) {
+		fmt.Fprintln(t, indent+t.Paint(prose.StyleCode, strings.TrimSuffix(line, "\n")))
 	}
+}
+
+// ledParagraph wraps a text of one style after a lead.
+func (t Terminal) ledParagraph(indent string, lead, text prose.Phrase) {
+	t.Paragraph(indent+t.paintPhrase(lead), text.Style(), text.String())
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/fieldtrail/fieldtrail/database/databasetest"
 	"github.com/fieldtrail/fieldtrail/fixtures/workload"
-	"github.com/fieldtrail/fieldtrail/internal/database/databasetest"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports"
 	"github.com/fieldtrail/fieldtrail/reports/contested"

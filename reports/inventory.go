@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 )
@@ -21,22 +22,23 @@ func (t Terminal) Managers(managers []query.Manager) {
 		if i > 0 {
 			fmt.Fprintln(t)
 		}
-		counted := func(n int, tone Tone, text string) phrase {
+		counted := func(n int, style prose.Style, text string) prose.Phrase {
 			if n == 0 {
-				return phrase{}
+				return nil
 			}
-			return phrase{tone, text}
+			return prose.Styled(style, text)
 		}
-		t.phrases("", phrase{ToneName, cmp.Or(string(m.Manager), "(unknown manager)")},
-			phrase{TonePlain, spell.Count(m.Writes, "edit") + " to " + spell.Count(m.Objects, "object")},
-			counted(m.Applies, TonePlain, fmt.Sprintf("forced %d of %d applies", m.Forced, m.Applies)),
-			counted(m.Overrides, toneCaution, "overrode "+spell.Times(m.Overrides)), counted(m.Conflicts, TonePlain, spell.Count(m.Conflicts, "conflict")))
+		t.phrases("", prose.Code(cmp.Or(string(m.Manager), "(unknown manager)")),
+			prose.Plain(spell.Count(m.Writes, "edit")+" to "+spell.Count(m.Objects, "object")),
+			counted(m.Applies, prose.StylePlain, fmt.Sprintf("forced %d of %d applies", m.Forced, m.Applies)),
+			counted(m.Overrides, prose.StyleCaution, "overrode "+spell.Times(m.Overrides)),
+			counted(m.Conflicts, prose.StylePlain, spell.Count(m.Conflicts, "conflict")))
 		users := make([]string, len(m.Users))
 		for u, user := range m.Users {
 			users[u] = t.user(user)
 		}
-		t.phrases(t.Paint(toneFaint, "  users  "), phrase{TonePlain, t.someOf(users, 5)})
-		t.phrases(t.Paint(toneFaint, "  using  "), phrase{TonePlain, strings.Join(m.Methods, ", ")}, phrase{toneFaint, t.someOf(m.Agents, 3)})
+		t.phrases(t.Paint(prose.StyleFaint, "  users  "), prose.Plain(t.someOf(users, 5)))
+		t.phrases(t.Paint(prose.StyleFaint, "  using  "), prose.Plain(strings.Join(m.Methods, ", ")), prose.Faint(t.someOf(m.Agents, 3)))
 	}
 }
 
@@ -60,9 +62,9 @@ func (t Terminal) Coverage(logs []query.LogPeriod, resources []query.ResourceCov
 		if t.Clusters {
 			name += labelled(" of ", log.Cluster)
 		}
-		t.Paragraph("", ToneStrong, name+": "+spell.Span(log.FirstEvent, log.LastEvent))
+		t.Paragraph("", prose.StyleStrong, name+": "+spell.Span(log.FirstEvent, log.LastEvent))
 		for _, silence := range log.Silences {
-			t.Paragraph(columnGap, toneCaution, "no events from "+spell.Span(silence.After, silence.Before))
+			t.Paragraph(columnGap, prose.StyleCaution, "no events from "+spell.Span(silence.After, silence.Before))
 		}
 	}
 	if len(resources) == 0 {
@@ -85,8 +87,8 @@ func (t Terminal) Coverage(logs []query.LogPeriod, resources []query.ResourceCov
 	}
 	for _, text := range advice {
 		fmt.Fprintln(t)
-		t.Paragraph("", ToneStrong, t.someOf(concerned[text], 6)+":")
-		t.Paragraph(columnGap, TonePlain, string(text))
+		t.Paragraph("", prose.StyleStrong, t.someOf(concerned[text], 6)+":")
+		t.Paragraph(columnGap, prose.StylePlain, string(text))
 	}
 }
 

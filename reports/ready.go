@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 )
@@ -38,7 +39,7 @@ func (t Terminal) ReadyRows(result *query.Result) {
 		var (
 			object  model.Object
 			when    string
-			details []phrase
+			details []prose.Phrase
 		)
 		for i, column := range result.Columns {
 			text := cellText(row[i])
@@ -58,14 +59,14 @@ func (t Terminal) ReadyRows(result *query.Result) {
 			case "name":
 				object.Name = text
 			case "path":
-				details = append(details, phrase{ToneStrong, text})
+				details = append(details, prose.Strong(text))
 			case "evidence":
-				details = append(details, phrase{toneCaution, grade(model.Evidence(text))})
+				details = append(details, prose.Caution(grade(model.Evidence(text))))
 			default:
-				details = append(details, phrase{TonePlain, labelled(column+"=", t.user(text))})
+				details = append(details, prose.Plain(labelled(column+"=", t.user(text))))
 			}
 		}
-		t.phrases("", phrase{TonePlain, when}, phrase{ToneName, t.objectName(object)})
+		t.phrases("", prose.Plain(when), prose.Code(t.objectName(object)))
 		t.phrases(columnGap, details...)
 	}
 }

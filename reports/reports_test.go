@@ -6,8 +6,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/fieldtrail/fieldtrail/database/databasetest"
 	"github.com/fieldtrail/fieldtrail/fixtures"
-	"github.com/fieldtrail/fieldtrail/internal/database/databasetest"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports"
 	"github.com/fieldtrail/fieldtrail/reports/contested"

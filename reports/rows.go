@@ -65,7 +65,8 @@ func WriteBatchCSV(w io.Writer, result *query.Result, batch Batch) error {
 	}
 	for _, row := range result.Rows {
 		for i, cell := range row {
-			if record[i] = cellText(cell); !isNumber(cell) {
+			record[i] = cellText(cell)
+			if !isNumber(cell) {
 				record[i] = csvText(record[i])
 			}
 		}

@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
+	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
 // How terminal output spells the things that every command shows. Only text that
@@ -82,9 +84,9 @@ func (t Terminal) someOf(items []string, few int) string {
 	return fmt.Sprintf("%s +%d more", strings.Join(items[:few], ", "), len(items)-few)
 }
 
-func (t Terminal) value(value model.Value) string {
+func (t Terminal) value(value model.Value, others ...model.Value) string {
 	if t.fitted() {
-		return value.Brief(max(t.Width*3/5, narrowestColumn))
+		return spell.Among(value, others, max(t.Width*3/5, narrowestColumn))
 	}
 	return value.Brief(len(value))
 }
@@ -117,9 +119,7 @@ func grade(evidence model.Evidence) string {
 	return string(evidence)
 }
 
-func severityTone(severity string) Tone {
-	return map[model.Severity]Tone{model.High: toneAlarm, model.Medium: toneCaution, model.Info: toneFaint}[model.Severity(severity)]
-}
+func severityStyle(severity string) prose.Style { return say.SeverityStyle(model.Severity(severity)) }
 
 // joined puts a separator between the parts that are not empty.
 func joined(separator string, parts ...string) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
 
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 )
 
@@ -28,8 +29,8 @@ type gridColumn struct {
 	Wide bool
 	// Optional columns are left out when every cell is empty.
 	Optional bool
-	// Tone picks a cell's tone from its text; it may be nil.
-	Tone func(text string) Tone
+	// Style picks a cell's style from its text; it may be nil.
+	Style func(text string) prose.Style
 }
 
 // add appends a row, with one cell for each column.
@@ -122,15 +123,15 @@ func (t grid) shrink(widths []int, room int) bool {
 	return true
 }
 
-// tone is that of a cell in a line, of which the first holds the titles.
-func (c gridColumn) tone(line int, cell string) Tone {
+// style is that of a cell in a line, of which the first holds the titles.
+func (c gridColumn) style(line int, cell string) prose.Style {
 	switch {
 	case line == 0:
-		return ToneStrong
-	case c.Tone == nil:
-		return TonePlain
+		return prose.StyleStrong
+	case c.Style == nil:
+		return prose.StylePlain
 	}
-	return c.Tone(cell)
+	return c.Style(cell)
 }
 
 func (t Terminal) plainTable(table grid, widths []int) {
@@ -139,7 +140,7 @@ func (t Terminal) plainTable(table grid, widths []int) {
 	for r, row := range append([][]string{table.titles()}, table.rows...) {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = padRight(t.Paint(table.Columns[i].tone(r, cell), cell), widths[i])
+			cells[i] = padRight(t.Paint(table.Columns[i].style(r, cell), cell), widths[i])
 		}
 		if r > 0 || !t.Batch.Continues {
 			fmt.Fprintln(out, strings.TrimRight(strings.Join(cells, columnGap), " "))
@@ -165,7 +166,7 @@ func (t Terminal) fittedTable(table grid, widths []int) {
 		for i, cell := range row {
 			lines := wrapText(cell, widths[i])
 			for l, line := range lines {
-				lines[l] = t.Paint(table.Columns[i].tone(r, cell), line)
+				lines[l] = t.Paint(table.Columns[i].style(r, cell), line)
 			}
 			cells[i] = strings.Join(lines, "\n")
 		}
@@ -189,7 +190,7 @@ func (t Terminal) records(table grid) {
 			fmt.Fprintln(t)
 		}
 		for i, column := range table.Columns {
-			t.Paragraph(padRight(t.Paint(ToneStrong, column.Title), width)+columnGap, column.tone(r+1, row[i]), row[i])
+			t.Paragraph(padRight(t.Paint(prose.StyleStrong, column.Title), width)+columnGap, column.style(r+1, row[i]), row[i])
 		}
 	}
 }

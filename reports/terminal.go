@@ -11,6 +11,7 @@ import (
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 )
 
@@ -34,39 +35,40 @@ type Batch struct {
 	Continues, Unfinished bool
 }
 
-// Tone is the emphasis of a piece of text, as ANSI parameters.
-type Tone string
+// colours are the ANSI parameters of each style.
+var colours = map[prose.Style]string{
+	prose.StyleStrong: "1", prose.StyleFaint: "2", prose.StyleCode: "36", prose.StyleName: "36",
+	prose.StyleGood: "32", prose.StyleCaution: "33", prose.StyleAlarm: "1;31",
+}
 
-// The tones.
-const (
-	TonePlain   Tone = ""
-	ToneStrong  Tone = "1"
-	toneFaint   Tone = "2"
-	toneAlarm   Tone = "1;31"
-	toneGood    Tone = "32"
-	toneCaution Tone = "33"
-	ToneName    Tone = "36"
-)
-
-// Paint sanitises text and gives it a tone, if the terminal has colour.
-func (t Terminal) Paint(tone Tone, text string) string {
+// Paint sanitises text and gives it a style, if the terminal has colour.
+func (t Terminal) Paint(style prose.Style, text string) string {
 	text = spell.Sanitize(text)
-	if !t.Color || tone == TonePlain || text == "" {
+	if !t.Color || style == prose.StylePlain || text == "" {
 		return text
 	}
-	return "\x1b[" + string(tone) + "m" + text + "\x1b[0m"
+	return "\x1b[" + colours[style] + "m" + text + "\x1b[0m"
+}
+
+// paintPhrase gives each span its own style.
+func (t Terminal) paintPhrase(phrase prose.Phrase) string {
+	var painted strings.Builder
+	for _, span := range phrase {
+		painted.WriteString(t.Paint(span.Style, span.Text))
+	}
+	return painted.String()
 }
 
 // Paragraph writes text after a lead, such as an indent or a label that Paint
 // has made, wrapped so that further lines start under the first.
-func (t Terminal) Paragraph(lead string, tone Tone, text string) {
+func (t Terminal) Paragraph(lead string, style prose.Style, text string) {
 	indent := textWidth(lead)
 	room := 0
 	if t.Width > 0 {
 		room = max(t.Width-indent, narrowestColumn)
 	}
 	for _, line := range wrapText(spell.Sanitize(text), room) {
-		fmt.Fprintln(t, strings.TrimRight(lead+t.Paint(tone, line), " "))
+		fmt.Fprintln(t, strings.TrimRight(lead+t.Paint(style, line), " "))
 		lead = strings.Repeat(" ", indent)
 	}
 }
@@ -109,7 +111,8 @@ func lineEnd(text string, width int) int {
 		case strings.ContainsRune(".[@", r), i > 0 && strings.ContainsRune(":/,-", rune(text[i-1])):
 			joint = i
 		}
-		if used += textWidth(string(r)); used <= width || i == 0 {
+		used += textWidth(string(r))
+		if used <= width || i == 0 {
 			continue
 		}
 		word, _, _ := strings.Cut(text[space+1:], " ")

@@ -74,7 +74,7 @@ func TestBlameIsTheObjectAsYAML(t *testing.T) {
 		`"on"`, `"1"`, `""`, `"a: b # c"`, `"two\nlines\n"`, `"tab\tand\nline"`, `"\u001b[2J"`, "\"\u202e\u009b\"", `9007199254740993`, `null`, `{}`, `[]`,
 		`"` + strings.Repeat("long words ", 20) + `end"`, `[{"host":"a","ports":[1,2]}]`, `{"a":{"b":"x\ny"}}`,
 	}
-	owners := []model.Owner{{Holder: model.Holder{Manager: "evil\n\x1b[2J"}}}
+	owners := []model.Owner{{ManagerKey: model.ManagerKey{Manager: "evil\n\x1b[2J"}}}
 	for _, value := range values {
 		leaf := func(key string) model.Field {
 			return model.Field{Path: model.FieldPath(key), Key: key, Value: model.Value(value), Owners: owners}

@@ -19,7 +19,8 @@ cp -R LICENSE README.md docs "$stage/"
 notices() {
   echo "fieldtrail is built with the Go standard library and these modules."
   printf '\n===== Go\n\n'
-  cat "$(go env GOROOT)/LICENSE"
+  # Homebrew keeps the licence one folder above GOROOT.
+  cat "$(go env GOROOT)/LICENSE" 2>/dev/null || cat "$(go env GOROOT)/../LICENSE"
   go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/fieldtrail | sort -u |
     while read -r module module_version dir; do
       printf '\n===== %s %s\n\n' "$module" "$module_version"

@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/fieldtrail/fieldtrail/cmd"
+	"github.com/fieldtrail/fieldtrail/internal/headroom"
 )
 
-func main() { os.Exit(cmd.Main()) }
+func main() {
+	headroom.Release()
+	os.Exit(cmd.Main())
+}

@@ -11,7 +11,12 @@ groups:
           summary: A change in {{ $labels.namespace }} was reverted, and the next deploy may do it again
           description: Run `fieldtrail findings -n {{ $labels.namespace }} --state open`.
       - alert: FieldtrailHearsNothing
-        expr: rate(fieldtrail_events_total[15m]) == 0
+        # This goes by the events' own time, which a poll that reads them again does not move.
+        # It outlives the pod by a day, after which the second line holds. A restart sets the gauge to 0, hence the maximum.
+        expr: |
+          time() - max without (instance, pod) (max_over_time(fieldtrail_last_event_timestamp_seconds[1d])) > 20 * 60
+            or absent_over_time(fieldtrail_last_event_timestamp_seconds[1d])
+        for: 5m
         labels: {severity: warning}
         annotations:
-          summary: fieldtrail receives no audit events, so it cannot see an override
+          summary: fieldtrail is down or receives no new audit events, so it cannot see an override

@@ -22,7 +22,9 @@ CREATE OR REPLACE TEMPORARY VIEW findings (
     `lost_entries` STRING, `resolution` STRING, `resolved_at` TIMESTAMP_NTZ, `forecast` STRING,
     `quieted_by` STRING, `companion` BOOLEAN, `object_id` BIGINT, `cause` STRING,
     `added_entries` STRING, `field_count` BIGINT, `principal` STRING, `other_principal` STRING,
-    `state` STRING, `fixed_by` STRING, `day` DATE
+    `state` STRING, `fixed_by` STRING, `write_count` BIGINT, `detail` STRING,
+    `deployer` STRING, `other_deployer` STRING, `origin_id` STRING, `did_harm` BOOLEAN,
+    `day` DATE
 ) USING parquet OPTIONS (path '${tree}/findings');
 
 CREATE OR REPLACE TEMPORARY VIEW overrides (
@@ -36,7 +38,9 @@ CREATE OR REPLACE TEMPORARY VIEW overrides (
     `lost_entries` STRING, `resolution` STRING, `resolved_at` TIMESTAMP_NTZ, `forecast` STRING,
     `quieted_by` STRING, `companion` BOOLEAN, `object_id` BIGINT, `cause` STRING,
     `added_entries` STRING, `field_count` BIGINT, `principal` STRING, `other_principal` STRING,
-    `state` STRING, `fixed_by` STRING, `day` DATE
+    `state` STRING, `fixed_by` STRING, `write_count` BIGINT, `detail` STRING,
+    `deployer` STRING, `other_deployer` STRING, `origin_id` STRING, `did_harm` BOOLEAN,
+    `day` DATE
 ) USING parquet OPTIONS (path '${tree}/overrides');
 
 CREATE OR REPLACE TEMPORARY VIEW contest_rounds (
@@ -67,7 +71,9 @@ CREATE OR REPLACE TEMPORARY VIEW deploys (
 CREATE OR REPLACE TEMPORARY VIEW effects (
     `cluster` STRING, `api_group` STRING, `resource` STRING, `namespace` STRING,
     `name` STRING, `audit_id` STRING, `effect` STRING, `started_at` TIMESTAMP_NTZ,
-    `ended_at` TIMESTAMP_NTZ, `recovered_by` STRING, `evidence` STRING, `object_id` BIGINT
+    `ended_at` TIMESTAMP_NTZ, `recovered_by` STRING, `evidence` STRING, `object_id` BIGINT,
+    `trigger_id` STRING, `proof` STRING, `reason` STRING, `message` STRING,
+    `workload` STRING, `requests` INTEGER, `requester` STRING
 ) USING parquet OPTIONS (path '${tree}/effects');
 
 CREATE OR REPLACE TEMPORARY VIEW field_changes (
@@ -99,7 +105,7 @@ CREATE OR REPLACE TEMPORARY VIEW steps (
     `truncated` BOOLEAN, `has_request` BOOLEAN, `has_response` BOOLEAN, `replay_agreed` BOOLEAN,
     `source` STRING, `object_id` BIGINT, `actor_class` STRING, `control_plane` BOOLEAN,
     `principal` STRING, `groups` ARRAY<STRING>, `extra` STRING, `tool` STRING,
-    `generate_name` STRING, `day` DATE
+    `generate_name` STRING, `message` STRING, `day` DATE
 ) USING parquet OPTIONS (path '${tree}/steps');
 
 CREATE OR REPLACE TEMPORARY VIEW gaps (
@@ -137,6 +143,16 @@ CREATE OR REPLACE TEMPORARY VIEW ownership (
     `candidates` STRING, `object_id` BIGINT
 ) USING parquet OPTIONS (path '${tree}/ownership');
 
+CREATE OR REPLACE TEMPORARY VIEW reorders (
+    `cluster` STRING, `api_group` STRING, `resource` STRING, `namespace` STRING,
+    `name` STRING, `audit_id` STRING, `seq` INTEGER, `ts` TIMESTAMP_NTZ,
+    `path` STRING, `op` STRING, `old_value` STRING, `new_value` STRING,
+    `manager` STRING, `username` STRING, `evidence` STRING, `path_elements` ARRAY<STRING>,
+    `method` STRING, `step_kind` STRING, `origin` STRING, `webhook` STRING,
+    `quieted_by` STRING, `companion` BOOLEAN, `candidates` STRING, `object_id` BIGINT,
+    `principal` STRING, `day` DATE
+) USING parquet OPTIONS (path '${tree}/reorders');
+
 CREATE OR REPLACE TEMPORARY VIEW resource_names (
     `cluster` STRING, `api_group` STRING, `kind` STRING, `resource` STRING,
     `singular` STRING, `short_names` ARRAY<STRING>
@@ -170,5 +186,5 @@ CREATE OR REPLACE TEMPORARY VIEW writes (
     `has_response` BOOLEAN, `resource_version` DECIMAL(20, 0), `evidence` STRING, `created` BOOLEAN,
     `deleted` BOOLEAN, `object_id` BIGINT, `actor_class` STRING, `principal` STRING,
     `groups` ARRAY<STRING>, `extra` STRING, `tool` STRING, `deploy_id` STRING,
-    `day` DATE
+    `message` STRING, `day` DATE
 ) USING parquet OPTIONS (path '${tree}/writes');

@@ -28,8 +28,10 @@ var (
 	aksWrites = map[string]string{
 		"AKSAuditAdmin": aksRowWrites,
 		"AKSAudit":      aksRowWrites,
-		"AzureDiagnostics": `where Category in ("kube-audit", "kube-audit-admin") and log_s matches regex '"verb":"(create|update|patch|delete)'` +
-			` | project TimeGenerated, log_s`,
+		// This table has room for 500 columns. Once they are taken, the event is in AdditionalFields, and log_s may not exist.
+		"AzureDiagnostics": `where Category in ("kube-audit", "kube-audit-admin")` +
+			` | extend log_s = coalesce(column_ifexists("log_s", ""), tostring(column_ifexists("AdditionalFields", dynamic({})).log))` +
+			` | where log_s matches regex '"verb":"(create|update|patch|delete)' | project TimeGenerated, log_s`,
 	}
 	workspaceID = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 )
@@ -43,7 +45,8 @@ func openAKS(a address) (service, error) {
 	k.route = map[string]string{"": "query", "analytics": "query", "basic": "search"}[a.parameters["plan"]]
 	switch {
 	case !workspaceID.MatchString(k.workspace):
-		return nil, errors.New("name the workspace by its ID, a GUID: az monitor log-analytics workspace list --query '[].[name,customerId]'")
+		return nil, errors.New("name the workspace by its ID, a GUID: " +
+			"az monitor log-analytics workspace list --query '[].[name,customerId]'")
 	case aksWrites[k.table] == "":
 		return nil, errors.New("table must be AKSAuditAdmin, AKSAudit or AzureDiagnostics")
 	case k.route == "":
@@ -54,8 +57,12 @@ func openAKS(a address) (service, error) {
 	return k, err
 }
 
-// Resource logs pass through more stages than the other services' entries do.
-func (aks) lateness() time.Duration { return 20 * time.Minute }
+func (k aks) delivery() delivery {
+	if k.route == "search" {
+		return delivery{settling: time.Hour, billed: true}
+	}
+	return delivery{overlap: 5 * time.Minute, settling: 5 * time.Minute, byArrival: true}
+}
 
 // A cluster stays the same if its log moves to another workspace.
 func (k aks) clusterID() string { return strings.ToLower("aks://*/" + k.group + "/" + k.cluster) }
@@ -65,15 +72,36 @@ func (k aks) whyEmpty() string {
 		", and that the cluster's diagnostic setting fills it; the others are ?table=AKSAuditAdmin, AKSAudit or AzureDiagnostics"
 }
 
-func (k aks) connect(ctx context.Context, note func(string)) (reader, error) {
+func (k aks) connect(ctx context.Context, note func(string)) (connection, error) {
 	credential, err := azidentity.NewDefaultAzureCredential(nil)
 	if err != nil {
 		return nil, advise(err, azureSignIn)
 	}
 	tokens := oauth2.ReuseTokenSource(nil, azureTokens{ctx, credential, k.endpoint + "/.default"})
 	client := newRESTClient(advisedTokens{tokens, azureSignIn}, note)
-	ask := func(ctx context.Context, p period, limit int) (answer, error) { return k.ask(ctx, client, p, limit) }
-	return windows{ask: ask, usualLimit: 2000, highestLimit: 500_000}.read, nil
+	return func(only narrowing) reader {
+		ask := func(ctx context.Context, p period, limit int) (answer, error) {
+			return k.ask(ctx, client, p, only, limit)
+		}
+		return windows{ask: ask, usualLimit: 2000, highestLimit: 500_000}.read
+	}, nil
+}
+
+func (k aks) query(p period, only narrowing, limit int) string {
+	resource := "/resourcegroups/" + k.group + "/providers/microsoft.containerservice/managedclusters/" + k.cluster
+	since, until := p.Since.Format(time.RFC3339Nano), p.Until.Format(time.RFC3339Nano)
+	steps := []string{
+		k.table,
+		fmt.Sprintf("where TimeGenerated >= datetime(%s) and TimeGenerated < datetime(%s)", since, until),
+		fmt.Sprintf("where _ResourceId endswith %q", resource),
+	}
+	if !only.arrivedSince.IsZero() {
+		steps = append(steps, fmt.Sprintf("where ingestion_time() >= datetime(%s)", only.arrivedSince.Format(time.RFC3339)))
+	}
+	if only.stream != "" {
+		steps = append(steps, fmt.Sprintf("where PodName == %q", only.stream))
+	}
+	return strings.Join(append(steps, aksWrites[k.table], fmt.Sprint("take ", limit)), " | ")
 }
 
 type azureTokens struct {
@@ -87,11 +115,9 @@ func (t azureTokens) Token() (*oauth2.Token, error) {
 	return &oauth2.Token{AccessToken: token.Token, Expiry: token.ExpiresOn}, err
 }
 
-func (k aks) ask(ctx context.Context, client *restClient, p period, limit int) (answer, error) {
-	resource := "/resourcegroups/" + k.group + "/providers/microsoft.containerservice/managedclusters/" + k.cluster
+func (k aks) ask(ctx context.Context, client *restClient, p period, only narrowing, limit int) (answer, error) {
 	request, err := json.Marshal(map[string]string{
-		"query": fmt.Sprintf("%s | where TimeGenerated >= datetime(%s) and TimeGenerated < datetime(%s) | where _ResourceId endswith %q | %s | take %d",
-			k.table, p.Since.Format(time.RFC3339Nano), p.Until.Format(time.RFC3339Nano), resource, aksWrites[k.table], limit),
+		"query": k.query(p, only, limit),
 		// The Basic plan demands a timespan. The query's own bounds are the exact ones.
 		"timespan": p.Since.Format(time.RFC3339) + "/" + p.Until.Add(time.Second).Format(time.RFC3339),
 	})
@@ -135,7 +161,7 @@ func (t kustoTable) entries() []entry {
 			text, separator = fmt.Appendf(text, "%s%s:%s", separator, t.Columns[j].Name, cell), ","
 		}
 		text = append(text, '}')
-		entries[i] = entry{gjson.GetBytes(text, "TimeGenerated").Time(), text}
+		entries[i] = entry{at: gjson.GetBytes(text, "TimeGenerated").Time(), text: text, stream: gjson.GetBytes(text, "PodName").Str}
 	}
 	return entries
 }

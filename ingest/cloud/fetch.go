@@ -23,6 +23,8 @@ type Options struct {
 	Until time.Time
 	// Refetch reads also what the cursor says has been read.
 	Refetch bool
+	// Frequent is for a fetch that is repeated every few minutes. It reads an open period again only once that has settled.
+	Frequent bool
 	// Read says how to read the entries.
 	Read ingest.Options
 	// Cursor returns the position that the stored batches last gave for a name in their Cursors, or "".
@@ -72,7 +74,10 @@ type fetch struct {
 	emit    func(ingest.Batch) error
 	started time.Time
 
-	cursor       cursor
+	connection connection
+	cursor     cursor
+	// newestBefore is the cursor's Newest as the fetch began.
+	newestBefore time.Time
 	wanted, read periods
 	// earliest is where the shortfalls begin that this fetch restates. Older ones may have been pruned.
 	earliest time.Time
@@ -87,8 +92,10 @@ func (f *fetch) loadCursor(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if id := f.service.clusterID(); owner != "" && id != "" && owner != id {
-		return fmt.Errorf("the database holds the log of %s, whose objects would be mixed up with those of %s; give each a --cluster of its own", owner, id)
+	id := f.service.clusterID()
+	if owner != "" && id != "" && owner != id {
+		return fmt.Errorf("the database holds the log of %s, whose objects would be mixed up with those of %s; "+
+			"give each a --cluster of its own", owner, id)
 	}
 	position, err := f.opts.Cursor(ctx, f.String())
 	if err != nil {
@@ -97,6 +104,8 @@ func (f *fetch) loadCursor(ctx context.Context) error {
 	if err := json.Unmarshal([]byte(cmp.Or(position, "{}")), &f.cursor); err != nil {
 		return fmt.Errorf("cannot read the cursor of %s: %w", f, err)
 	}
+	f.newestBefore = f.cursor.Newest
+	f.cursor.Arrived = cmp.Or(f.cursor.Arrived, f.cursor.Newest, f.started)
 	return nil
 }
 
@@ -105,11 +114,18 @@ func (f *fetch) run(ctx context.Context) error {
 	if !f.opts.Until.IsZero() {
 		asked.Until = clock.Earlier(asked.Until, f.opts.Until.UTC().Truncate(tick).Add(tick))
 	}
-	if f.wanted = f.cursor.plan(asked, f.service.lateness(), f.opts.Refetch); len(f.wanted) == 0 {
-		f.opts.Note(fmt.Sprintf("Nothing is left to fetch from %s. An earlier --since goes further back, and --refetch reads a period again.", f))
+	delivery, reopenBefore := f.service.delivery(), asked.Until
+	if f.opts.Frequent {
+		reopenBefore = f.cursor.Newest.Add(-delivery.settling)
+	}
+	earlier := f.cursor.Settled.with(f.cursor.Open...)
+	f.wanted = f.cursor.plan(asked, delivery.overlap, reopenBefore, f.opts.Refetch)
+	if len(f.wanted) == 0 {
+		f.opts.Note(fmt.Sprintf("Nothing is left to fetch from %s. "+
+			"An earlier --since goes further back, and --refetch reads a period again.", f))
 		return nil
 	}
-	f.earliest = f.cursor.Unread[0].Since
+	f.earliest = f.cursor.Unread.with(f.wanted...)[0].Since
 	span := describe(period{f.wanted[0].Since, f.wanted[len(f.wanted)-1].Until})
 	f.opts.Note(fmt.Sprintf("Fetching %s %s.", f, span))
 
@@ -118,12 +134,19 @@ func (f *fetch) run(ctx context.Context) error {
 	case err != nil && (f.unstored || f.cursor.Newest.IsZero()):
 		return fmt.Errorf("%s: %w", f, err)
 	case err != nil:
-		unread := f.wanted.without(f.read...)
-		err = fmt.Errorf("%s: %w\nThe log is not covered from %s on; the next fetch goes on from there", f, err, unread[0].Since.Format(time.RFC3339))
+		err = fmt.Errorf("%s: %w", f, err)
+		if unread := f.cursor.Unread.since(f.wanted[0].Since); len(unread) > 0 {
+			err = fmt.Errorf("%w\nThe log is not covered from %s on; the next fetch goes on from there", err,
+				unread[0].Since.Format(time.RFC3339))
+		}
 		return errors.Join(err, f.emit(f.stamp(ingest.Batch{}, true)))
 	case f.cursor.Newest.IsZero():
 		return fmt.Errorf("%s: %w %s; %s", f, ingest.ErrNothingFound, span, f.service.whyEmpty())
-	case f.entries == 0:
+	}
+	if err := f.searchLate(ctx, earlier); err != nil {
+		return fmt.Errorf("%s: %w\nThe search for late entries broke off; the next fetch makes it up", f, err)
+	}
+	if f.entries == 0 {
 		return f.emit(ingest.Batch{Notes: []string{fmt.Sprintf("%s has no writes %s.", f, span)}})
 	}
 	return nil
@@ -142,26 +165,36 @@ func (e staleError) Unwrap() error { return e.error }
 func (f *fetch) readAll(ctx context.Context) error {
 	for restartedAt := time.Duration(-1); ; restartedAt = f.read.length() {
 		err := f.readRest(ctx)
-		if _, stale := errors.AsType[staleError](err); !stale || restartedAt == f.read.length() {
+		_, stale := errors.AsType[staleError](err)
+		if !stale || restartedAt == f.read.length() {
 			return err
 		}
 	}
 }
 
-func (f *fetch) readRest(ctx context.Context) error {
-	read, err := f.service.connect(ctx, func(note string) {
+func (f *fetch) connect(ctx context.Context) (err error) {
+	f.connection, err = f.service.connect(ctx, func(note string) {
 		if f.isNews(note) {
 			f.opts.Note(note)
 		}
 	})
-	if err != nil {
+	return err
+}
+
+func (f *fetch) readRest(ctx context.Context) error {
+	if err := f.connect(ctx); err != nil {
 		return err
 	}
 	for _, rest := range f.wanted.without(f.read...) {
 		start := rest.Since
-		err := read(ctx, rest, func(p page) error {
-			defer func() { start = p.end }()
-			return f.take(ctx, start, p)
+		err := f.connection(narrowing{})(ctx, rest, func(p page) error {
+			span := period{start, p.end}
+			start = p.end
+			return f.take(ctx, span, p, func() {
+				f.read = f.read.with(span)
+				f.cursor.advance(span, p, f.read, f.service.delivery().settling)
+				f.opts.Progress(f.read.length(), f.wanted.length())
+			})
 		})
 		if err != nil {
 			return err
@@ -175,15 +208,14 @@ func (f *fetch) isNews(note string) bool {
 	return !f.said[note]
 }
 
-// take emits a page that began at start.
-func (f *fetch) take(ctx context.Context, start time.Time, p page) error {
+// take emits the page of a span, with the cursor as moveCursor leaves it.
+func (f *fetch) take(ctx context.Context, span period, p page, moveCursor func()) error {
 	batches, err := f.parse(ctx, p.entries)
 	if err != nil {
 		return err
 	}
-	f.read, f.entries = f.read.with(period{start, p.end}), f.entries+len(p.entries)
-	f.cursor.advance(start, p, f.read, f.service.lateness())
-	f.opts.Progress(f.read.length(), f.wanted.length())
+	f.entries += len(p.entries)
+	moveCursor()
 	if f.cursor.Newest.IsZero() {
 		return nil
 	}
@@ -191,10 +223,16 @@ func (f *fetch) take(ctx context.Context, start time.Time, p page) error {
 		batches = []ingest.Batch{{}}
 	}
 	last := &batches[len(batches)-1]
-	if *last = f.stamp(*last, false); p.cut {
-		last.Notes = append(last.Notes, fmt.Sprintf("%s would not give all of its entries at %s, so that moment is recorded as not covered.",
-			f, start.Format(time.RFC3339Nano)))
+	*last = f.stamp(*last, false)
+	if p.cut {
+		last.Notes = append(last.Notes,
+			fmt.Sprintf("%s would not give all of its entries at %s, so that moment is recorded as not covered.",
+				f, span.Since.Format(time.RFC3339Nano)))
 	}
+	return f.send(batches...)
+}
+
+func (f *fetch) send(batches ...ingest.Batch) error {
 	for _, batch := range batches {
 		if err := f.emit(batch); err != nil {
 			f.unstored = true
@@ -251,10 +289,10 @@ func (f *fetch) stamp(batch ingest.Batch, failed bool) ingest.Batch {
 		shortfall.From, shortfall.To, shortfall.Detail = p.Since, p.Until, cause
 		batch.Shortfalls = append(batch.Shortfalls, shortfall)
 	}
-	for _, p := range f.cursor.Cut.without(period{Until: f.earliest}) {
+	for _, p := range f.cursor.Cut.since(f.earliest) {
 		add(p, "the service has more entries at that moment than it gives at once; this needs a higher limit there, and --refetch")
 	}
-	underWay := f.wanted.without(period{Until: f.started.Add(-f.service.lateness() - freshEnd)})
+	underWay := f.wanted.since(f.started.Add(-f.service.delivery().overlap - freshEnd))
 	for _, p := range f.cursor.Unread {
 		if failed || len(periods{p}.without(underWay...)) > 0 {
 			add(p, "the fetch has not reached its end")

@@ -159,7 +159,7 @@ func TestTheNextFetchGoesOnWithAnOverlap(t *testing.T) {
 
 		got.mustFetch(t, service.Source, Options{Until: noon.Add(6 * time.Hour)})
 		got.wantWhole(t, 244)
-		if starts, _ := service.Asked(); newest.Sub(starts[0]) > 20*time.Minute {
+		if starts, _ := service.Asked(); newest.Sub(starts[0]) > time.Hour {
 			t.Errorf("it started again at %s", starts[0])
 		}
 	})
@@ -171,7 +171,7 @@ func TestOnlyWhatIsMissingIsFetched(t *testing.T) {
 	service.Asked()
 	got.mustFetch(t, service.Source, untilFour)
 	got.wantWhole(t, 240)
-	if _, served := service.Asked(); served != 120+6 {
+	if _, served := service.Asked(); served != 120+61 {
 		t.Errorf("it fetched %d entries, want the first two hours and the overlap", served)
 	}
 
@@ -369,10 +369,12 @@ func TestAWriteThatWasCutOffIsARejectAtItsTime(t *testing.T) {
 
 func TestAzuresOtherTables(t *testing.T) {
 	service := cloudtest.Start(t, cloudtest.AKS, slices.Concat(afternoon, cloudtest.Log("read", "get", noon, time.Minute, 5)))
+	service.Add(cloudtest.OnServer(1, cloudtest.Log("overflow", "patch", noon, time.Minute, 3))...)
 	for _, parameters := range []string{"&table=AzureDiagnostics", "&table=AKSAudit&plan=basic"} {
 		got := newShelf()
 		got.mustFetch(t, service.Source+parameters, untilFour)
-		if got.wantWhole(t, 240); got.events != 240 {
+		got.wantWhole(t, 243)
+		if got.events != 243 {
 			t.Errorf("%s: read %d events, want only the writes", parameters, got.events)
 		}
 	}

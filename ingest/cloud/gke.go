@@ -32,7 +32,9 @@ func openGKE(a address) (service, error) {
 	return gke{names[0], names[1], names[2], endpoint}, err
 }
 
-func (gke) lateness() time.Duration { return 5 * time.Minute }
+func (gke) delivery() delivery {
+	return delivery{overlap: 5 * time.Minute, settling: 5 * time.Minute, byArrival: true}
+}
 
 func (g gke) clusterID() string { return "gke://" + g.project + "/" + g.location + "/" + g.cluster }
 
@@ -40,7 +42,7 @@ func (g gke) whyEmpty() string {
 	return "check the location and the name: gcloud container clusters list --project " + g.project
 }
 
-func (g gke) connect(ctx context.Context, note func(string)) (reader, error) {
+func (g gke) connect(ctx context.Context, note func(string)) (connection, error) {
 	credentials, err := google.FindDefaultCredentials(ctx, "https://www.googleapis.com/auth/cloud-platform")
 	if err != nil {
 		return nil, advise(err, googleSignIn)
@@ -52,16 +54,21 @@ func (g gke) connect(ctx context.Context, note func(string)) (reader, error) {
 	// A project may make 60 calls a minute, which all of its readers share.
 	pace := rate.NewLimiter(rate.Every(time.Minute/45), 10)
 
-	return listing(func(ctx context.Context, p period, token string) ([]entry, string, error) {
-		if err := pace.Wait(ctx); err != nil {
-			return nil, "", err
-		}
-		return g.list(ctx, client, p, token)
-	}).read, nil
+	return func(only narrowing) reader {
+		return listing(func(ctx context.Context, p period, token string) ([]entry, string, error) {
+			if err := pace.Wait(ctx); err != nil {
+				return nil, "", err
+			}
+			return g.list(ctx, client, p, only, token)
+		}).read
+	}, nil
 }
 
-func (g gke) list(ctx context.Context, client *restClient, p period, token string) ([]entry, string, error) {
+func (g gke) list(ctx context.Context, client *restClient, p period, only narrowing, token string) ([]entry, string, error) {
 	filter := fmt.Sprintf(gkeFilter, g.location, g.cluster, p.Since.Format(time.RFC3339Nano), p.Until.Format(time.RFC3339Nano))
+	if !only.arrivedSince.IsZero() {
+		filter += fmt.Sprintf(" AND receiveTimestamp>=%q", only.arrivedSince.Format(time.RFC3339))
+	}
 	request, err := json.Marshal(struct {
 		ResourceNames []string `json:"resourceNames"`
 		Filter        string   `json:"filter"`
@@ -81,7 +88,7 @@ func (g gke) list(ctx context.Context, client *restClient, p period, token strin
 	}
 	entries := make([]entry, len(result.Entries))
 	for i, text := range result.Entries {
-		entries[i] = entry{gjson.GetBytes(text, "timestamp").Time(), text}
+		entries[i] = entry{at: gjson.GetBytes(text, "timestamp").Time(), text: text}
 	}
 	return entries, result.NextPageToken, nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -27,6 +28,10 @@ var (
 	lokiLimit = regexp.MustCompile(`max entries limit.*\(\d+ > (\d+)\)`)
 	// lokiTooMuch matches the refusals of a query that is too long, reads too much or gives too much.
 	lokiTooMuch = regexp.MustCompile(`time range exceeds|too many bytes|too large|larger than (the )?max|deadline exceeded`)
+	// lokiTooOld matches the refusals of a period that lies wholly before max_query_lookback.
+	lokiTooOld = regexp.MustCompile(`max_query_lookback|no longer available|through < from`)
+	// lokiSelector matches a query up to the brace that ends its selector.
+	lokiSelector = regexp.MustCompile(`^(?:[^}"\x60]|"(?:\\.|[^"\\])*"|\x60[^\x60]*\x60)*`)
 )
 
 // loki reads query_range.
@@ -38,7 +43,8 @@ func openLoki(a address) (service, error) {
 		l.url = "http://"
 	}
 	l.url += strings.TrimSuffix(a.path, lokiRoute) + lokiRoute
-	if u, err := url.Parse(l.url); err != nil || u.Hostname() == "" {
+	u, err := url.Parse(l.url)
+	if err != nil || u.Hostname() == "" {
 		return nil, errors.New("want a host after the slashes, such as loki://logs.example.com or loki+http://loki:3100")
 	}
 	if !strings.HasPrefix(l.query, "{") || !strings.Contains(l.query, `"`) && !strings.Contains(l.query, "`") {
@@ -47,7 +53,8 @@ func openLoki(a address) (service, error) {
 	return l, nil
 }
 
-func (loki) lateness() time.Duration { return 5 * time.Minute }
+// Alloy tries a batch again for up to eight and a half minutes.
+func (loki) delivery() delivery { return delivery{overlap: 10 * time.Minute, settling: time.Hour} }
 
 func (loki) clusterID() string { return "" }
 
@@ -56,7 +63,7 @@ func (loki) whyEmpty() string {
 }
 
 // connect takes credentials from the variables that logcli reads.
-func (l loki) connect(_ context.Context, note func(string)) (reader, error) {
+func (l loki) connect(_ context.Context, note func(string)) (connection, error) {
 	client, token := newRESTClient(nil, note), os.Getenv("LOKI_BEARER_TOKEN")
 	if path := os.Getenv("LOKI_BEARER_TOKEN_FILE"); path != "" {
 		text, err := os.ReadFile(path)
@@ -73,9 +80,30 @@ func (l loki) connect(_ context.Context, note func(string)) (reader, error) {
 	if l.tenant != "" {
 		client.header.Set("X-Scope-OrgID", l.tenant)
 	}
+	// With this, a stream's labels are only those that a selector can name.
+	client.header.Set("X-Loki-Response-Encoding-Flags", "categorize-labels")
 
-	w := windows{usualLimit: 1000, highestLimit: 5000}
-	w.ask = func(ctx context.Context, p period, limit int) (answer, error) { return l.ask(ctx, client, p, limit) }
+	w := &windows{usualLimit: 1000, highestLimit: 5000}
+	return func(only narrowing) reader {
+		narrowed := l.ofStream(only.stream)
+		w.ask = func(ctx context.Context, p period, limit int) (answer, error) {
+			return narrowed.ask(ctx, client, p, limit)
+		}
+		return withinLimit(w)
+	}, nil
+}
+
+// ofStream adds a stream's labels to the query's selector.
+func (l loki) ofStream(labels string) loki {
+	if labels != "" {
+		end := len(lokiSelector.FindString(l.query))
+		l.query = l.query[:end] + "," + labels + l.query[end:]
+	}
+	return l
+}
+
+// withinLimit reads in windows, and lowers their limits to the one that the server names.
+func withinLimit(w *windows) reader {
 	return func(ctx context.Context, p period, yield func(page) error) error {
 		for {
 			err := w.read(ctx, p, func(next page) error {
@@ -88,7 +116,7 @@ func (l loki) connect(_ context.Context, note func(string)) (reader, error) {
 			}
 			w.usualLimit, w.highestLimit = min(w.usualLimit, allowed), allowed
 		}
-	}, nil
+	}
 }
 
 // allowedLimit is the limit that a refusal names, or zero.
@@ -110,10 +138,18 @@ func (l loki) ask(ctx context.Context, client *restClient, p period, limit int) 
 		Warnings []string
 		Data     struct {
 			ResultType string
-			Result     []struct{ Values []lokiEntry }
+			Result     []struct {
+				Stream map[string]string
+				Values []lokiEntry
+			}
 		}
 	}
-	if err := client.call(ctx, http.MethodGet, l.url+"?"+parameters.Encode(), nil, &result); err != nil {
+	err := client.call(ctx, http.MethodGet, l.url+"?"+parameters.Encode(), nil, &result)
+	if err != nil && lokiTooOld.MatchString(err.Error()) {
+		client.note("Loki no longer has the start of that period, so the fetch goes on with what it has.")
+		return answer{}, nil
+	}
+	if err != nil {
 		return answer{}, l.explain(err)
 	}
 	if result.Data.ResultType != "streams" {
@@ -121,16 +157,31 @@ func (l loki) ask(ctx context.Context, client *restClient, p period, limit int) 
 	}
 	var got answer
 	for _, stream := range result.Data.Result {
+		labels := matchersOf(stream.Stream)
 		for _, value := range stream.Values {
-			got.entries = append(got.entries, entry(value))
+			got.entries = append(got.entries, entry{at: value.at, text: value.text, stream: labels})
+		}
+	}
+	for _, warning := range result.Warnings {
+		if strings.Contains(warning, "partial") {
+			got.partial = warning
 		}
 	}
 	if len(got.entries) >= limit {
 		got.partial = fmt.Sprintf("it has %d entries or more", limit)
-	} else if i := slices.IndexFunc(result.Warnings, func(warning string) bool { return strings.Contains(warning, "partial") }); i >= 0 {
-		got.partial = result.Warnings[i]
 	}
 	return got, nil
+}
+
+// matchersOf spells a stream's labels as in a selector, without those that Loki adds itself.
+func matchersOf(labels map[string]string) string {
+	var matchers []string
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		if !strings.HasPrefix(name, "__") && name != "detected_level" {
+			matchers = append(matchers, name+"="+strconv.Quote(labels[name]))
+		}
+	}
+	return strings.Join(matchers, ",")
 }
 
 // lokiEntry is written as nanoseconds, the line, and at times labels.
@@ -142,7 +193,7 @@ func (e *lokiEntry) UnmarshalJSON(text []byte) error {
 		return err
 	}
 	nanoseconds, err := strconv.ParseInt(cells[0], 10, 64)
-	*e = lokiEntry{time.Unix(0, nanoseconds), []byte(cells[1])}
+	*e = lokiEntry{at: time.Unix(0, nanoseconds), text: []byte(cells[1])}
 	return err
 }
 

@@ -55,6 +55,8 @@ func (set periods) before(end time.Time) periods {
 	return set.without(period{end, set[len(set)-1].Until})
 }
 
+func (set periods) since(start time.Time) periods { return set.without(period{Until: start}) }
+
 func (set periods) length() (total time.Duration) {
 	for _, p := range set {
 		total += p.length()

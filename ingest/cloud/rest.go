@@ -54,7 +54,8 @@ type statusError struct {
 }
 
 func (e *statusError) Error() string {
-	return strings.TrimSuffix(fmt.Sprintf("the service answered %d %s: %.400s", e.status, cmp.Or(e.code, http.StatusText(e.status)), e.message), ": ")
+	code := cmp.Or(e.code, http.StatusText(e.status))
+	return strings.TrimSuffix(fmt.Sprintf("the service answered %d %s: %.400s", e.status, code, e.message), ": ")
 }
 
 func newStatusError(status int, body []byte) *statusError {
@@ -73,7 +74,8 @@ func (c *restClient) call(ctx context.Context, method, address string, body []by
 	if err != nil {
 		return err
 	}
-	if request.Header = c.header.Clone(); c.tokens != nil {
+	request.Header = c.header.Clone()
+	if c.tokens != nil {
 		token, err := c.tokens.Token()
 		if err != nil {
 			return err

@@ -24,13 +24,33 @@ type Source struct {
 // service is what sets one log service apart from the others.
 type service interface {
 	// connect finds credentials afresh. The reader tells note when it has to wait.
-	connect(ctx context.Context, note func(string)) (reader, error)
-	// lateness is how far behind the newest entry another may still turn up.
-	lateness() time.Duration
+	connect(ctx context.Context, note func(string)) (connection, error)
+	delivery() delivery
 	// clusterID tells the cluster from others. It is empty if the source does not say whose log it is.
 	clusterID() string
 	// whyEmpty says what to check if the service has no entry at all.
 	whyEmpty() string
+}
+
+// delivery says how entries that reach a service late are found.
+type delivery struct {
+	// overlap is how far before the newest entry every fetch starts.
+	overlap time.Duration
+	// settling is how long a period stays open. It is read once more after that.
+	settling time.Duration
+	// byArrival is set if the service can be asked for what has arrived since some time. Otherwise each stream is followed by itself.
+	byArrival bool
+	// billed is set if each query is paid for by the period that it scans.
+	billed bool
+}
+
+// connection gives a reader of some of the entries.
+type connection func(narrowing) reader
+
+// narrowing picks entries, apart from their time. Its zero value picks all.
+type narrowing struct {
+	stream       string
+	arrivedSince time.Time
 }
 
 // reader yields the pages of a period, oldest first. The last one ends where the period does.
@@ -48,6 +68,8 @@ type page struct {
 type entry struct {
 	at   time.Time
 	text []byte
+	// stream names the sender, in the service's own terms. It is empty if the service does not say.
+	stream string
 }
 
 // scheme is one way to write a source.
@@ -88,11 +110,14 @@ func Parse(text string) (*Source, error) {
 			a.scheme, schemes["eks"].form, schemes["gke"].form, schemes["aks"].form, lokiScheme.form)
 	}
 	path, query, _ := strings.Cut(text, "?")
-	if a.path = strings.TrimSuffix(path, "/"); strings.Contains(a.path, "@") {
-		return nil, errors.New("a source is stored and shown, so it may hold no credentials; give them in the environment, such as LOKI_USERNAME and LOKI_PASSWORD")
+	a.path = strings.TrimSuffix(path, "/")
+	if strings.Contains(a.path, "@") {
+		return nil, errors.New("a source is stored and shown, so it may hold no credentials; " +
+			"give them in the environment, such as LOKI_USERNAME and LOKI_PASSWORD")
 	}
 	names := a.names()
-	if scheme.names > 0 && (len(names) != scheme.names || slices.ContainsFunc(names, func(name string) bool { return !plainName.MatchString(name) })) {
+	isOdd := func(name string) bool { return !plainName.MatchString(name) }
+	if scheme.names > 0 && (len(names) != scheme.names || slices.ContainsFunc(names, isOdd)) {
 		return nil, fmt.Errorf("%s is not of the form %s", a, scheme.form)
 	}
 	if err := a.setParameters(query, scheme.parameters); err != nil {

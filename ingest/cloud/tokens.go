@@ -18,13 +18,15 @@ func (list listing) read(ctx context.Context, p period, yield func(page) error) 
 		if err != nil {
 			return err
 		}
-		if held = append(held, entries...); next == "" {
+		held = append(held, entries...)
+		if next == "" {
 			return yield(page{entries: held, end: p.Until})
 		}
 		if next == token {
 			return staleError{errors.New("the service answers with the same page over and over; try again later")}
 		}
-		if token = next; len(entries) == 0 {
+		token = next
+		if len(entries) == 0 {
 			continue
 		}
 		// The last tick may go on in the next page, and the parts of a split entry must be read together.

@@ -40,25 +40,30 @@ func (e tooMuchError) Unwrap() error { return e.error }
 func (w windows) read(ctx context.Context, p period, yield func(page) error) error {
 	width, cutInARow := firstWindow, 0
 	for p.length() > 0 {
-		window, limit := period{p.Since, clock.Earlier(p.Since.Add(max(width.Truncate(tick), tick)), p.Until)}, w.usualLimit
+		end := p.Since.Add(max(width.Truncate(tick), tick))
+		window, limit := period{p.Since, clock.Earlier(end, p.Until)}, w.usualLimit
 		if window.length() == tick {
 			limit = w.highestLimit
 		}
 		got, err := w.ask(ctx, window, limit)
-		if _, tooMuch := errors.AsType[tooMuchError](err); tooMuch && window.length() > time.Second {
+		_, tooMuch := errors.AsType[tooMuchError](err)
+		if tooMuch && window.length() > time.Second {
 			width = window.length() / 2
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		if got.partial == "" {
+		switch {
+		case got.partial == "":
 			cutInARow = 0
-		} else if window.length() > tick {
+		case window.length() > tick:
 			width = narrower(window, got.entries)
 			continue
-		} else if cutInARow++; cutInARow > mostCutInARow {
+		case cutInARow == mostCutInARow:
 			return fmt.Errorf("the service gives only partial answers, however short the period: %s", got.partial)
+		default:
+			cutInARow++
 		}
 		if err := yield(page{entries: got.entries, end: window.Until, cut: got.partial != ""}); err != nil {
 			return err

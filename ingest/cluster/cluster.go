@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+
+	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
 const (
@@ -47,6 +49,8 @@ type Client struct {
 	// skew is how far the API server's clock is ahead of ours.
 	skew     time.Duration
 	pageSize int
+	// Unlisted has what Snapshot and WithDeployers had to go on without.
+	Unlisted []model.Shortfall
 }
 
 // Connect checks that the cluster answers. warn is told, in whole sentences, of
@@ -113,8 +117,10 @@ func (c *Client) greet(ctx context.Context, transport *http.Client) error {
 		return errors.New("it does not accept the credentials")
 	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
-		if c.skew = skew(sent, time.Now(), date); c.skew != 0 {
-			c.warn(fmt.Sprintf("This machine's clock is %s off the API server's; snapshots are dated by the server's.", c.skew.Abs().Round(time.Second)))
+		c.skew = skew(sent, time.Now(), date)
+		if c.skew != 0 {
+			c.warn(fmt.Sprintf("This machine's clock is %s off the API server's; snapshots are dated by the server's.",
+				c.skew.Abs().Round(time.Second)))
 		}
 	}
 	return nil

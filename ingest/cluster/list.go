@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,10 +43,11 @@ func (e emitError) Unwrap() error { return e.error }
 func (c *Client) Snapshot(ctx context.Context, plan Plan, emit Emit) error {
 	found := plan.Namespace == ""
 	noting := func(revisions []Revision) error {
-		found = found || slices.ContainsFunc(revisions, func(s Revision) bool { return s.Kind == model.Snapshot && s.Object.Namespace != "" })
+		isNamespaced := func(s Revision) bool { return s.Kind == model.Snapshot && s.Object.Namespace != "" }
+		found = found || slices.ContainsFunc(revisions, isNamespaced)
 		return emit(revisions)
 	}
-	_, err := c.readAll(ctx, plan, emit, func(t target) error {
+	failed, err := c.readAll(ctx, plan, emit, func(t target) error {
 		if t.object.Name == "" {
 			_, err := c.list(ctx, t, noting)
 			return err
@@ -56,10 +58,25 @@ func (c *Client) Snapshot(ctx context.Context, plan Plan, emit Emit) error {
 		}
 		return deliver(noting, revision)
 	})
+	for _, t := range plan.targets {
+		if failed[t] != nil && !t.isSchema {
+			c.noteUnlisted(t.String(), failed[t])
+		}
+	}
 	if err == nil && !found {
 		c.warn(fmt.Sprintf("Found nothing in namespace %s; check -n and --context.", plan.Namespace))
 	}
 	return err
+}
+
+func (c *Client) noteUnlisted(what string, err error) {
+	cause := cmp.Or(string(apierrors.ReasonForError(err)), err.Error())
+	// A narrow role is refused dozens of resources, which makes one sentence.
+	if at := slices.IndexFunc(c.Unlisted, func(s model.Shortfall) bool { return s.Detail == cause }); at >= 0 {
+		c.Unlisted[at].Source += ", " + what
+		return
+	}
+	c.Unlisted = append(c.Unlisted, model.Shortfall{Kind: model.ShortfallUnlisted, Source: what, Detail: cause})
 }
 
 // readAll reads each target in turn and returns those that failed, having warned of them.
@@ -83,7 +100,8 @@ func (c *Client) readAll(ctx context.Context, plan Plan, emit Emit, read func(ta
 			return nil, err
 		case apierrors.IsNotFound(err) && t.isSchema: // An aggregated API has no CRD.
 		case apierrors.IsNotFound(err) && t.object.Name != "":
-			return nil, fmt.Errorf("the cluster has no %s%s; check the name, -n and --context%s", t, inNamespace(t.object.Namespace), plan.hint)
+			return nil, fmt.Errorf("the cluster has no %s%s; check the name, -n and --context%s", t, inNamespace(t.object.Namespace),
+				plan.hint)
 		case t.isSchema:
 			c.warn(fmt.Sprintf("Without the schema in %s, its lists may be misread: %v.", t, err))
 		case len(plan.targets) > 1:
@@ -130,7 +148,8 @@ func (c *Client) fetch(ctx context.Context, request *rest.Request) (body []byte,
 			return body, at, err
 		}
 		delay := time.Duration(max(seconds, 1)) * time.Second
-		if waited += delay; !clock.Pause(ctx, delay) {
+		waited += delay
+		if !clock.Pause(ctx, delay) {
 			return nil, at, ctx.Err()
 		}
 	}
@@ -188,7 +207,8 @@ func (c *Client) listPages(ctx context.Context, t target, limit int, emit Emit) 
 			revisions = append(revisions, t.revision(model.Snapshot, item, taken))
 		}
 		// Only a complete, unselected listing shows that what it lacks is gone.
-		if token = page.Metadata.Continue; token == "" && t.object.Name+t.selector == "" {
+		token = page.Metadata.Continue
+		if token == "" && t.object.Name+t.selector == "" {
 			revisions = append(revisions, Revision{Kind: model.Listing, Object: t.object, At: taken})
 		}
 		if err := deliver(emit, revisions...); err != nil || token == "" {

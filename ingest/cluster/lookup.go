@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 )
 
 // Wanted is an object that a manifest names.
@@ -27,12 +28,14 @@ type Wanted struct {
 	// Missing is set if the cluster has no such object, and Failure if it would not say.
 	Missing bool
 	Failure error
+	// Webhooks are the mutating ones that see its updates. Only ReadDeploy looks for them.
+	Webhooks []string
 }
 
 // readsAtOnce is few enough for any API server.
 const readsAtOnce = 8
 
-// Find reads each object in its manifest's version, and the CRDs of their kinds.
+// Find reads each object in its manifest's version, the CRDs of their kinds, and the namespaces of those that are missing.
 func (c *Client) Find(ctx context.Context, wanted []Wanted, emit Emit) error {
 	fallback, _, err := c.kubeconfig.Namespace()
 	if err != nil {
@@ -51,14 +54,16 @@ func (c *Client) Find(ctx context.Context, wanted []Wanted, emit Emit) error {
 		if err != nil {
 			guess, _ := meta.UnsafeGuessKindToResource(w.Kind)
 			w.Object.Group, w.Object.Resource, w.Object.Namespace = guess.Group, guess.Resource, cmp.Or(w.Object.Namespace, fallback)
-			if _, anyVersion := mapper.RESTMapping(w.Kind.GroupKind()); meta.IsNoMatchError(anyVersion) && definesGroup(wanted, guess.Group) {
+			if _, anyVersion := mapper.RESTMapping(w.Kind.GroupKind()); meta.IsNoMatchError(anyVersion) &&
+				definesGroup(wanted, guess.Group) {
 				w.Missing = true
 			} else {
 				w.Failure = err
 			}
 			continue
 		}
-		t := Selection{Namespace: cmp.Or(w.Object.Namespace, fallback)}.target(mapping.Resource, w.Kind.Kind, mapping.Scope.Name() == meta.RESTScopeNameNamespace, w.Object.Name)
+		t := Selection{Namespace: cmp.Or(w.Object.Namespace, fallback)}.target(mapping.Resource, w.Kind.Kind,
+			mapping.Scope.Name() == meta.RESTScopeNameNamespace, w.Object.Name)
 		w.Object, targets = t.object, append(targets, t)
 		group.Go(func() error {
 			revision, err := c.get(groupCtx, t, t.object)
@@ -79,18 +84,29 @@ func (c *Client) Find(ctx context.Context, wanted []Wanted, emit Emit) error {
 		return err
 	}
 	read := map[target]bool{}
-	for _, t := range schemasFor(targets) {
+	for _, t := range append(schemasFor(targets), namespacesOf(wanted)...) {
 		if read[t] {
 			continue
 		}
 		read[t] = true
-		if revision, err := c.get(ctx, t, t.object); err == nil { // without it, each answer says that the CRD is missing
+		if revision, err := c.get(ctx, t, t.object); err == nil { // without it, the answer says what is missing
 			if err := emit([]Revision{revision}); err != nil {
 				return err
 			}
 		}
 	}
 	return ctx.Err()
+}
+
+// namespacesOf tells whether the missing objects are new, or were looked for in a namespace that does not exist.
+func namespacesOf(wanted []Wanted) (targets []target) {
+	namespaces := schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
+	for _, w := range wanted {
+		if w.Missing && w.Object.Namespace != "" {
+			targets = append(targets, Selection{}.target(namespaces, "Namespace", false, w.Object.Namespace))
+		}
+	}
+	return targets
 }
 
 // definesGroup reports whether a CRD of the group is about to be deployed.
@@ -103,29 +119,21 @@ func definesGroup(wanted []Wanted, group string) bool {
 	return false
 }
 
-// reconcilers lists where each GitOps controller keeps its ignore rules, by the manager under which it writes.
-var reconcilers = map[string]string{
-	model.ArgoCDManager:      "applications.argoproj.io",
-	model.KustomizeManager:   "kustomizations.kustomize.toolkit.fluxcd.io",
-	model.HelmReleaseManager: "helmreleases.helm.toolkit.fluxcd.io",
-}
-
 // WithDeployers runs read, and then reads what tells the wishes of those objects' deployers:
 // the records of their Helm releases, and Argo CD's and Flux's own objects.
 func (c *Client) WithDeployers(ctx context.Context, emit Emit, read func(Emit) error) error {
-	releases, resources := map[string]map[string]bool{}, map[string]bool{}
+	releases, controllers := map[string]map[string]bool{}, map[string]*tool.Tool{}
 	err := read(func(revisions []Revision) error {
 		for _, revision := range revisions {
-			metadata := gjson.GetBytes(revision.Body, "metadata")
-			if namespace := metadata.Get(`annotations.meta\.helm\.sh/release-namespace`).Str; namespace != "" {
-				if releases[namespace] == nil {
-					releases[namespace] = map[string]bool{}
+			if release := tool.ReleaseOf(model.Value(revision.Body)); release.Namespace != "" {
+				if releases[release.Namespace] == nil {
+					releases[release.Namespace] = map[string]bool{}
 				}
-				releases[namespace][metadata.Get(`annotations.meta\.helm\.sh/release-name`).Str] = true
+				releases[release.Namespace][release.Name] = true
 			}
-			for _, manager := range metadata.Get("managedFields.#.manager").Array() {
-				if resource := reconcilers[manager.Str]; resource != "" {
-					resources[resource] = true
+			for _, manager := range gjson.GetBytes(revision.Body, "metadata.managedFields.#.manager").Array() {
+				if t := tool.Of(manager.Str, ""); t.OwnObjects() != "" {
+					controllers[t.OwnObjects()] = t
 				}
 			}
 		}
@@ -134,25 +142,50 @@ func (c *Client) WithDeployers(ctx context.Context, emit Emit, read func(Emit) e
 	if err != nil {
 		return err
 	}
-	var unread []string
 	for _, namespace := range slices.Sorted(maps.Keys(releases)) {
 		selector := "owner=helm,status=deployed,name in (" + strings.Join(slices.Sorted(maps.Keys(releases[namespace])), ",") + ")"
-		records := Selection{Namespace: namespace, LabelSelector: selector}.target(schema.GroupVersionResource{Version: "v1", Resource: "secrets"}, "Secret", true, "")
+		secrets := schema.GroupVersionResource{Version: "v1", Resource: "secrets"}
+		records := Selection{Namespace: namespace, LabelSelector: selector}.target(secrets, "Secret", true, "")
 		if _, err := c.list(ctx, records, emit); err != nil {
-			unread = append(unread, namespace)
+			c.noteUnlisted("the Secrets of "+namespace+", where Helm keeps what its releases want", err)
 		}
 	}
-	if len(unread) > 0 && ctx.Err() == nil {
-		c.warn(fmt.Sprintf("What Helm wants in %s is only partly known: its records are Secrets, which could not be listed.", strings.Join(unread, ", ")))
-	}
-	for _, resource := range slices.Sorted(maps.Keys(resources)) {
-		targets, err := c.resolve([]reference{{resource: resource}}, Selection{})
-		if err == nil {
-			_, err = c.list(ctx, targets[0], emit)
-		}
-		if err != nil && ctx.Err() == nil {
-			c.warn(fmt.Sprintf("Ignore rules may be missed: %s could not be listed.", resource))
+	for _, resource := range slices.Sorted(maps.Keys(controllers)) {
+		if err := c.readSettings(ctx, controllers[resource], emit); err != nil && ctx.Err() == nil {
+			c.warn(fmt.Sprintf("Ignore rules and other settings may be missed: %s could not be listed.", resource))
 		}
 	}
 	return ctx.Err()
+}
+
+// readSettings lists a controller's own objects, and reads the ConfigMap beside them that holds for all.
+func (c *Client) readSettings(ctx context.Context, t *tool.Tool, emit Emit) error {
+	targets, err := c.resolve([]reference{{resource: t.OwnObjects()}}, Selection{})
+	if err != nil {
+		return err
+	}
+	homes := map[string]bool{}
+	_, err = c.list(ctx, targets[0], func(revisions []Revision) error {
+		for _, revision := range revisions {
+			named := gjson.GetManyBytes(revision.Body, "status.controllerNamespace", "metadata.namespace")
+			homes[cmp.Or(named[0].Str, named[1].Str)] = true
+		}
+		return emit(revisions)
+	})
+	if err != nil || t.Settings.Shared == "" {
+		return err
+	}
+	delete(homes, "")
+	configMaps := schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
+	for _, namespace := range slices.Sorted(maps.Keys(homes)) {
+		shared := Selection{Namespace: namespace}.target(configMaps, "ConfigMap", true, t.Settings.Shared)
+		revision, err := c.get(ctx, shared, shared.object)
+		if err != nil {
+			continue // an answer that depends on it says that it is missing
+		}
+		if err := emit([]Revision{revision}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -10,7 +10,8 @@ import (
 func Observe(revisions []Revision, options ingest.Options) (batch model.Batch, err error) {
 	source := model.Source{File: "cluster"}
 	for _, s := range revisions {
-		if s.Object.Cluster = options.Cluster; s.Kind == snapshotfile.Undiscovered {
+		s.Object.Cluster = options.Cluster
+		if s.Kind == snapshotfile.Undiscovered {
 			batch.Shortfalls = append(batch.Shortfalls, snapshotfile.ShortfallOf(s.Object, s.At))
 			continue
 		}

@@ -150,7 +150,10 @@ func (c *Client) Plan(selection Selection) (plan Plan, err error) {
 }
 
 func (s Selection) target(resource schema.GroupVersionResource, kind string, namespaced bool, name string) target {
-	t := target{object: model.Object{Group: resource.Group, Resource: resource.Resource, Name: name}, version: resource.Version, kind: kind, selector: s.LabelSelector}
+	t := target{
+		object:  model.Object{Group: resource.Group, Resource: resource.Resource, Name: name},
+		version: resource.Version, kind: kind, selector: s.LabelSelector,
+	}
 	if namespaced {
 		t.object.Namespace = s.Namespace
 	}
@@ -168,7 +171,8 @@ func (c *Client) everything(selection Selection) (targets []target, undiscovered
 		return nil, nil, fmt.Errorf("cannot discover the cluster's resources: %w", err)
 	}
 	if len(undiscovered) > 0 {
-		c.warn(fmt.Sprintf("The snapshot is incomplete: the cluster would not tell the resources of %s. `kubectl get apiservices` shows why.", strings.Join(undiscovered, ", ")))
+		c.warn(fmt.Sprintf("The snapshot is incomplete: the cluster would not tell the resources of %s. "+
+			"`kubectl get apiservices` shows why.", strings.Join(undiscovered, ", ")))
 	}
 	// What cannot be watched, such as metrics, is computed rather than stored.
 	for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists) {
@@ -246,7 +250,8 @@ func schemasFor(targets []target) (schemas []target) {
 			continue
 		}
 		schemas = append(schemas, target{
-			object:  model.Object{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions", Name: t.object.Resource + "." + group},
+			object: model.Object{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions",
+				Name: t.object.Resource + "." + group},
 			version: "v1", kind: "CustomResourceDefinition", isSchema: true,
 		})
 	}

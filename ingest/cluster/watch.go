@@ -77,7 +77,8 @@ func (c *Client) Watch(ctx context.Context, plan Plan, emit Emit, listed func())
 	default:
 		stopReading()
 	}
-	if watchErr := watchers.Wait(); err == nil && reading.Err() == nil {
+	watchErr := watchers.Wait()
+	if err == nil && reading.Err() == nil {
 		err = fmt.Errorf("nothing is left to watch: %w", watchErr)
 	}
 	close(queue)

@@ -43,7 +43,8 @@ func write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	}
 
 	folder := filepath.Dir(path)
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(folder), renameio.WithPermissions(perm), renameio.WithExistingPermissions())
+	file, err := renameio.NewPendingFile(path,
+		renameio.WithTempDir(folder), renameio.WithPermissions(perm), renameio.WithExistingPermissions())
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the folder %s does not exist; create it first", folder)
 	} else if err != nil {

@@ -63,8 +63,10 @@ func load(text []byte) (loaded *auditinternal.Policy, warnings []string, err err
 	var written auditv1.Policy
 	decoder := serializer.NewCodecFactory(audit.Scheme, serializer.EnableStrict).UniversalDeserializer()
 	_, _, err = decoder.Decode(text, nil, &written)
-	switch strict := runtime.IsStrictDecodingError(err); {
-	case runtime.IsNotRegisteredError(err), (err == nil || strict) && written.GroupVersionKind() != auditv1.SchemeGroupVersion.WithKind("Policy"):
+	strict := runtime.IsStrictDecodingError(err)
+	isOtherKind := (err == nil || strict) && written.GroupVersionKind() != auditv1.SchemeGroupVersion.WithKind("Policy")
+	switch {
+	case runtime.IsNotRegisteredError(err), isOtherKind:
 		return nil, nil, fmt.Errorf("it is not a Policy of %s", auditv1.SchemeGroupVersion)
 	case strict:
 		warnings = append(warnings, fmt.Sprintf("The API server ignores part of this policy (%s); correct it.",

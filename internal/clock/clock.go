@@ -31,3 +31,6 @@ func Pause(ctx context.Context, d time.Duration) bool {
 		return true
 	}
 }
+
+// EndOfTime is later than all evidence.
+var EndOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -53,6 +53,8 @@ var aksColumns = [][2]string{
 	{"Annotations", "annotations"}, {"RequestReceivedTime", "requestReceivedTimestamp"}, {"StageReceivedTime", "stageTimestamp"},
 }
 
+func podName(e Entry) string { return "kube-apiserver-" + strconv.Itoa(e.Server) }
+
 func queryWorkspace(s *Service, w http.ResponseWriter, r *http.Request, body []byte) {
 	query := gjson.GetBytes(body, "query").Str
 	table := capture(`^(\w+)`, query)
@@ -68,20 +70,24 @@ func queryWorkspace(s *Service, w http.ResponseWriter, r *http.Request, body []b
 	wanted := regexp.MustCompile(capture(`log_s matches regex '(.*?)'`, query))
 	ours := strings.HasSuffix(aksResource, strings.ToLower(capture(`_ResourceId endswith "(.*?)"`, query)))
 	start, end, _ := strings.Cut(gjson.GetBytes(body, "timespan").Str, "/")
+	arrivedSince, pod := parseTime(capture(`ingestion_time\(\) >= datetime\((.*?)\)`, query)), capture(`PodName == "(.*?)"`, query)
+	// The log of each server but the first came when AzureDiagnostics had no column left for it.
+	readsOverflow := table != "AzureDiagnostics" || strings.Contains(query, "AdditionalFields")
 	found := s.find(parseTime(capture(`>= datetime\((.*?)\)`, query)), parseTime(capture(`< datetime\((.*?)\)`, query)), func(e Entry) bool {
 		return ours && !e.At.Before(parseTime(start)) && e.At.Before(parseTime(end)) &&
+			!e.Arrived.Before(arrivedSince) && (pod == "" || pod == podName(e)) && (e.Server == 0 || readsOverflow) &&
 			wanted.MatchString(e.Event) && (verbs == "" || strings.Contains(verbs, gjson.Get(e.Event, "verb").Raw))
 	})
 	slices.Reverse(found) // rows come in no order
 	take, _ := strconv.Atoi(capture(`\| take (\d+)`, query))
 	found = found[:min(len(found), cmp.Or(take, len(found)))]
 
-	names, rows := []object{{"name": "TimeGenerated"}, {"name": "_ResourceId"}}, [][]string{}
+	names, rows := []object{{"name": "TimeGenerated"}, {"name": "_ResourceId"}, {"name": "PodName"}}, [][]string{}
 	for _, column := range columns {
 		names = append(names, object{"name": column[0]})
 	}
 	for _, e := range s.fit(found, 500_000, 100<<20) {
-		row := []string{e.At.UTC().Format(time.RFC3339Nano), aksResource}
+		row := []string{e.At.UTC().Format(time.RFC3339Nano), aksResource, podName(e)}
 		for _, column := range columns {
 			row = append(row, gjson.Get(e.Event, column[1]).String())
 		}

@@ -3,6 +3,7 @@
 package cloudtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,6 +24,10 @@ import (
 type Entry struct {
 	At    time.Time
 	Event string
+	// Server numbers the API server that logged it. Each has a stream of its own.
+	Server int
+	// Arrived is when it reached the service. Add takes a zero time for now.
+	Arrived time.Time
 }
 
 // Provider is one of the services.
@@ -54,6 +59,10 @@ type Service struct {
 	Source string
 	// PageSize, if set, is a limit on the entries in an answer that is lower than the documented one.
 	PageSize int
+	// Retention, if set, is the time before which Loki refuses to look.
+	Retention time.Time
+	// InfrequentAccess makes the log group of that class.
+	InfrequentAccess bool
 
 	t        testing.TB
 	provider Provider
@@ -64,6 +73,9 @@ type Service struct {
 	calls   []time.Time
 	asked   []time.Time
 	served  int
+	scanned time.Duration
+	// results are those of the last query to Logs Insights.
+	results []object
 	before  func(call int, w http.ResponseWriter) (answered bool)
 	// Credentials and page tokens of an earlier generation have expired.
 	credentials, pageTokens int
@@ -75,7 +87,11 @@ type Service struct {
 // credentials for the stand-in, and no way to any others.
 func Start(t testing.TB, provider Provider, log []Entry) *Service {
 	s := &Service{t: t, provider: provider, dir: t.TempDir()}
-	s.Add(log...)
+	for _, e := range log {
+		e.Arrived = e.At
+		s.entries = append(s.entries, e)
+	}
+	s.Add()
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	s.url = server.URL
@@ -100,7 +116,10 @@ var providerVariable = regexp.MustCompile(`^(AWS|AZURE|GOOGLE|GCE|LOKI)_`)
 // Add files more entries, whatever their times.
 func (s *Service) Add(entries ...Entry) {
 	s.change(func() {
-		s.entries = append(s.entries, entries...)
+		for _, e := range entries {
+			e.Arrived = cmp.Or(e.Arrived, time.Now())
+			s.entries = append(s.entries, e)
+		}
 		slices.SortStableFunc(s.entries, func(a, b Entry) int { return a.At.Compare(b.At) })
 	})
 }
@@ -131,6 +150,12 @@ func (s *Service) ExpireCredentials() {
 func (s *Service) Asked() (starts []time.Time, served int) {
 	s.change(func() { starts, served, s.asked, s.served = s.asked, s.served, nil, 0 })
 	return starts, served
+}
+
+// Scanned is the length of all periods that were asked for since the last call of Scanned.
+func (s *Service) Scanned() (length time.Duration) {
+	s.change(func() { length, s.scanned = s.scanned, 0 })
+	return length
 }
 
 func (s *Service) change(apply func()) {
@@ -186,6 +211,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // find returns the entries from since until, and not at, until.
 func (s *Service) find(since, until time.Time, matches func(Entry) bool) (found []Entry) {
 	s.asked = append(s.asked, since.UTC())
+	s.scanned += until.Sub(since)
 	for _, e := range s.entries {
 		if !e.At.Before(since) && e.At.Before(until) && matches(e) {
 			found = append(found, e)

@@ -13,7 +13,7 @@ import (
 )
 
 // EKS is CloudWatch Logs, with the log group of the cluster prod.
-var EKS = Provider{Name: "eks", calls: 5, per: time.Second, setUp: setUpEKS, refuse: refuseEKS, answer: filterLogEvents}
+var EKS = Provider{Name: "eks", calls: 5, per: time.Second, setUp: setUpEKS, refuse: refuseEKS, answer: answerEKS}
 
 func setUpEKS(s *Service) string {
 	process := s.write("aws-credentials", s.printToken(`{"Version":1,"AccessKeyId":"%s","SecretAccessKey":"fake"}`))
@@ -36,12 +36,51 @@ func refuseEKS(w http.ResponseWriter, why refusal) {
 // cloudWatchRegex has the characters that a filter pattern's regular expression may have.
 var cloudWatchRegex = regexp.MustCompile(`^(%[[:alnum:]:_#=@/;,^$?\[\]{}|\\*+.-]+%)?$`)
 
-func filterLogEvents(s *Service, w http.ResponseWriter, r *http.Request, body []byte) {
-	request := gjson.ParseBytes(body)
+func answerEKS(s *Service, w http.ResponseWriter, r *http.Request, body []byte) {
+	switch request := gjson.ParseBytes(body); r.Header.Get("X-Amz-Target") {
+	case "Logs_20140328.FilterLogEvents":
+		filterLogEvents(s, w, request)
+	case "Logs_20140328.StartQuery":
+		startQuery(s, w, request)
+	case "Logs_20140328.GetQueryResults":
+		reply(w, http.StatusOK, s.results[0])
+		s.results = s.results[min(1, len(s.results)-1):]
+	default:
+		failAWS(w, "UnknownOperationException", "")
+	}
+}
+
+func streamName(e Entry) string { return fmt.Sprintf("kube-apiserver-audit-%04x", e.Server) }
+
+// startQuery prepares two answers: one while the query runs, which has some of the rows, and the last.
+func startQuery(s *Service, w http.ResponseWriter, request gjson.Result) {
+	query := request.Get("queryString").Str
+	bound := func(pattern string) time.Time { return time.UnixMilli(gjson.Parse(capture(pattern, query)).Int()) }
+	streams, wanted := regexp.MustCompile(capture(`@logStream like /(.*?)/`, query)), regexp.MustCompile(capture(`@message like /(.*?)/`, query))
+	found := s.find(bound(`>= (\d+)`), bound(`< (\d+)`), func(e Entry) bool {
+		inPeriod := e.At.Unix() >= request.Get("startTime").Int() && e.At.Unix() <= request.Get("endTime").Int()
+		return inPeriod && streams.MatchString(streamName(e)) && wanted.MatchString(e.Event)
+	})
+	rows := [][]object{}
+	for _, e := range s.fit(found, int(min(request.Get("limit").Int(), 10_000)), 1<<30) {
+		rows = append(rows, []object{
+			{"field": "@timestamp", "value": e.At.UTC().Format("2006-01-02 15:04:05.000")},
+			{"field": "@logStream", "value": streamName(e)},
+			{"field": "@message", "value": e.Event},
+		})
+	}
+	s.results = []object{
+		{"status": "Running", "results": rows[:len(rows)/2]},
+		{"status": "Complete", "results": rows, "statistics": object{"recordsMatched": len(found)}},
+	}
+	reply(w, http.StatusOK, object{"queryId": "the-last"})
+}
+
+func filterLogEvents(s *Service, w http.ResponseWriter, request gjson.Result) {
 	pattern, limit := request.Get("filterPattern").Str, int(cmp.Or(request.Get("limit").Int(), 10_000))
 	switch {
-	case r.Header.Get("X-Amz-Target") != "Logs_20140328.FilterLogEvents":
-		failAWS(w, "UnknownOperationException", "")
+	case s.InfrequentAccess:
+		failAWS(w, "InvalidOperationException", "This operation is only supported on the Standard log class.")
 		return
 	case request.Get("logGroupName").Str != "/aws/eks/prod/cluster":
 		failAWS(w, "ResourceNotFoundException", "The specified log group does not exist.")
@@ -50,10 +89,9 @@ func filterLogEvents(s *Service, w http.ResponseWriter, r *http.Request, body []
 		failAWS(w, "InvalidParameterException", "Invalid filter pattern or limit")
 		return
 	}
-	const stream = "kube-apiserver-audit-0a1b"
 	since, until := time.UnixMilli(request.Get("startTime").Int()), time.UnixMilli(request.Get("endTime").Int()+1)
 	wanted, prefix := regexp.MustCompile(strings.Trim(pattern, "%")), request.Get("logStreamNamePrefix").Str
-	found := s.find(since, until, func(e Entry) bool { return strings.HasPrefix(stream, prefix) && wanted.MatchString(e.Event) })
+	found := s.find(since, until, func(e Entry) bool { return strings.HasPrefix(streamName(e), prefix) && wanted.MatchString(e.Event) })
 	entries, next, valid := s.page(found, fmt.Sprint(since.UnixMilli(), until.UnixMilli()), request.Get("nextToken").Str, limit, 1<<20)
 	if !valid {
 		failAWS(w, "InvalidParameterException", "The specified nextToken is invalid.")
@@ -61,7 +99,7 @@ func filterLogEvents(s *Service, w http.ResponseWriter, r *http.Request, body []
 	}
 	events := []object{}
 	for _, e := range entries {
-		events = append(events, object{"logStreamName": stream, "timestamp": e.At.UnixMilli(), "message": e.Event + "\n"})
+		events = append(events, object{"logStreamName": streamName(e), "timestamp": e.At.UnixMilli(), "message": e.Event + "\n"})
 	}
 	if other := "kube-apiserver-0a1b"; strings.HasPrefix(other, prefix) {
 		events = append(events, object{"logStreamName": other, "timestamp": until.UnixMilli() - 1, "message": `Trace[1]: "Update" verb:"update"`})

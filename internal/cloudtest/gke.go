@@ -53,8 +53,10 @@ func listEntries(s *Service, w http.ResponseWriter, r *http.Request, body []byte
 	}
 	ours := capture(`cluster_name="(.*?)"`, filter) == "prod" && capture(`location="(.*?)"`, filter) == "europe-west1"
 	wanted := regexp.MustCompile(capture(`methodName=~"(.*?)"`, filter))
+	arrivedSince := parseTime(capture(`receiveTimestamp>="(.*?)"`, filter))
 	found := s.find(parseTime(capture(`timestamp>="(.*?)"`, filter)), parseTime(capture(`timestamp<"(.*?)"`, filter)), func(e Entry) bool {
-		return ours && gjson.Get(e.Event, "stage").Str == "ResponseComplete" && wanted.MatchString(methodName(e))
+		return ours && !e.Arrived.Before(arrivedSince) &&
+			gjson.Get(e.Event, "stage").Str == "ResponseComplete" && wanted.MatchString(methodName(e))
 	})
 	entries, next, valid := s.page(found, filter, request.Get("pageToken").Str, size, 10<<20)
 	if !valid {

@@ -8,11 +8,10 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
-// Loki has the log under the tenant shop, in two streams of the job audit.
+// Loki has the log under the tenant shop, in the job audit, with a stream for each node.
 var Loki = Provider{Name: "loki", setUp: setUpLoki, refuse: refuseLoki, answer: queryRange}
 
 func setUpLoki(s *Service) string {
@@ -24,6 +23,8 @@ func refuseLoki(w http.ResponseWriter, why refusal) {
 	statuses := map[refusal]int{throttled: http.StatusTooManyRequests, expired: http.StatusUnauthorized, denied: http.StatusForbidden}
 	http.Error(w, "refused", statuses[why])
 }
+
+var lokiSelector = regexp.MustCompile(`^\{job="audit",node=~"\.\+"(,job="audit",node="\d+")?\}`)
 
 func queryRange(s *Service, w http.ResponseWriter, r *http.Request, _ []byte) {
 	parameters, most := r.URL.Query(), cmp.Or(s.PageSize, 5000)
@@ -42,21 +43,25 @@ func queryRange(s *Service, w http.ResponseWriter, r *http.Request, _ []byte) {
 	case until.Sub(since) > 721*time.Hour:
 		http.Error(w, "the query time range exceeds the limit", http.StatusBadRequest)
 		return
+	case until.Before(s.Retention):
+		http.Error(w, "this data is no longer available, it is past now - max_query_lookback (720h)", http.StatusBadRequest)
+		return
 	}
-	ours, wanted := strings.HasPrefix(query, `{job="audit",node=~".+"}`), regexp.MustCompile(capture("\\|~ `(.*)`", query))
-	found := s.find(since, until, func(e Entry) bool { return ours && wanted.MatchString(e.Event) })
+	ours, wanted := lokiSelector.MatchString(query), regexp.MustCompile(capture("\\|~ `(.*)`", query))
+	node := capture(`node="(\d+)"`, query)
+	found := s.find(since, until, func(e Entry) bool {
+		return ours && wanted.MatchString(e.Event) && (node == "" || node == strconv.Itoa(e.Server))
+	})
 	if parameters.Get("direction") != "forward" {
 		slices.Reverse(found)
 	}
-	var values [2][][2]string
-	for i, e := range s.fit(found, limit, 1<<30) {
-		values[i%2] = append(values[i%2], [2]string{strconv.FormatInt(e.At.UnixNano(), 10), e.Event})
+	values := map[int][][2]string{}
+	for _, e := range s.fit(found, limit, 1<<30) {
+		values[e.Server] = append(values[e.Server], [2]string{strconv.FormatInt(e.At.UnixNano(), 10), e.Event})
 	}
 	streams := []object{}
 	for node, entries := range values {
-		if entries != nil {
-			streams = append(streams, object{"stream": object{"job": "audit", "node": strconv.Itoa(node)}, "values": entries})
-		}
+		streams = append(streams, object{"stream": object{"job": "audit", "node": strconv.Itoa(node)}, "values": entries})
 	}
 	reply(w, http.StatusOK, object{"status": "success", "data": object{"resultType": "streams", "result": streams}})
 }

@@ -2,7 +2,10 @@
 // and what to do about it. Every output takes its words from here, and spells their parts in its own style.
 package finding
 
-import "github.com/fieldtrail/fieldtrail/internal/model"
+import (
+	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
+)
 
 // Row is a finding with its object.
 type Row struct {
@@ -17,12 +20,13 @@ type entry struct {
 	remedy             func(Row) remedy
 }
 
-type wording func(Row) Phrase
+type wording func(Row) prose.Phrase
 
-func always(template string) wording { return func(r Row) Phrase { return r.say(template) } }
+func always(template string) wording { return func(r Row) prose.Phrase { return r.say(template) } }
 
 var catalogue = map[model.FindingKind]entry{
 	model.KindOverride:       override,
+	model.KindComeback:       comeback,
 	model.KindConflict:       conflict,
 	model.KindMutation:       mutation,
 	model.KindReset:          reset,
@@ -33,6 +37,10 @@ var catalogue = map[model.FindingKind]entry{
 	model.KindDrift:          drift,
 	model.KindMixedApply:     mixedApply,
 	model.KindOwnershipEdit:  ownershipEdit,
+	model.KindDeleted:        deleted,
+	model.KindStuck:          stuck,
+	model.KindLoop:           loop,
+	model.KindRegenerated:    regenerated,
 }
 
 // lookUp allows for a kind that a later release wrote, of which only the stored words are known.
@@ -42,9 +50,9 @@ func lookUp(kind model.FindingKind) entry {
 	}
 	return entry{
 		name:     string(kind),
-		headline: func(r Row) Phrase { return r.say("{} on {field}", string(kind)) },
-		sentence: func(r Row) Phrase { return r.say("{}", r.Summary) },
-		remedy:   regardless("{advice}", nil),
+		headline: func(r Row) prose.Phrase { return r.say("{} on {field}", string(kind)) },
+		sentence: func(r Row) prose.Phrase { return r.say("{}", r.Summary) },
+		remedy:   regardless("{advice}", NoCure),
 	}
 }
 
@@ -52,10 +60,10 @@ func lookUp(kind model.FindingKind) entry {
 func Name(kind model.FindingKind) string { return lookUp(kind).name }
 
 // Headline is the finding in a few words, without a full stop.
-func (r Row) Headline() Phrase { return lookUp(r.Kind).headline(r) }
+func (r Row) Headline() prose.Phrase { return lookUp(r.Kind).headline(r) }
 
 // Sentence says who did what to whom.
-func (r Row) Sentence() Phrase { return lookUp(r.Kind).sentence(r) }
+func (r Row) Sentence() prose.Phrase { return lookUp(r.Kind).sentence(r) }
 
 // Advice says what ends the finding.
-func (r Row) Advice() Phrase { return r.say(lookUp(r.Kind).remedy(r).advice) }
+func (r Row) Advice() prose.Phrase { return r.say(lookUp(r.Kind).remedy(r).advice) }

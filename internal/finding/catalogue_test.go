@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 )
 
 var web = model.Object{Group: "apps", Resource: "deployments", Namespace: "shop", Name: "web"}
@@ -44,12 +45,12 @@ func TestAStyleSpellsPartsWhateverTheyHold(t *testing.T) {
 		Kind: model.KindOverride, Path: model.FieldPath("spec", "replicas"), Old: `"{other}"`, New: "\"`3\"", Mechanism: model.MechanismScale,
 		Actor: model.Actor{Username: "changed"}, Other: model.Actor{Username: "owner"},
 	}}
-	got := row.Sentence().Spell(func(part Part) string {
-		if part.Role == RoleActor {
-			return "@" + part.Actor.Username
+	got := row.Sentence().Respell(func(span prose.Span) prose.Phrase {
+		if span.Role == prose.RoleActor {
+			return prose.Plain("@" + span.Actor.Username)
 		}
-		return part.Text
-	})
+		return prose.Plain(span.Text)
+	}).String()
 	if want := "@changed changed .spec.replicas of deployments/web in shop from {other} to `3 through /scale, overriding its owner @owner."; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -59,5 +60,25 @@ func TestAnUnknownKindKeepsItsStoredWords(t *testing.T) {
 	row := Row{web, model.Finding{Kind: "novel", Summary: "It {happened}."}}
 	if got := row.Headline().String() + ": " + row.Sentence().String(); got != "novel on deployments/web in shop: It {happened}." {
 		t.Error(got)
+	}
+}
+
+func TestAdviceNamesNoFlagThatItsToolLacks(t *testing.T) {
+	for _, manager := range []string{"helm", "argocd-controller", "kustomize-controller", "helm-controller", "Terraform"} {
+		for _, kind := range model.FindingKinds() {
+			for _, cause := range append(slices.Collect(maps.Keys(remedies)), "") {
+				if kind == model.KindOrphan && cause == model.CauseLostLastApplied {
+					continue // the flag is for whoever created the object with kubectl
+				}
+				deployer := model.Actor{Manager: manager}
+				advice := Row{web, model.Finding{Kind: kind, Cause: cause, Actor: deployer, Other: deployer, Old: "1"}}.Advice().String()
+				if manager == "helm" {
+					advice = strings.ReplaceAll(advice, "Helm 4's `--server-side=true`", "")
+				}
+				if strings.Contains(advice, "--") || strings.Contains(advice, "kubectl apply") {
+					t.Errorf("%s, %s, %s: %s", manager, kind, cause, advice)
+				}
+			}
+		}
 	}
 }

@@ -1,11 +1,14 @@
 package finding
 
-import "github.com/fieldtrail/fieldtrail/internal/model"
+import (
+	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
+)
 
 var conflict = entry{
 	name:     "Conflict",
 	headline: always("{actor} was refused {field}, held by {other}"),
-	sentence: func(r Row) Phrase {
+	sentence: func(r Row) prose.Phrase {
 		refusal := "An apply by {actor} was refused because {other} holds {field}"
 		if r.Old != model.Absent && r.New != model.Absent {
 			refusal += " at {old}, not {new}"
@@ -16,10 +19,12 @@ var conflict = entry{
 		switch {
 		case r.Resolution == model.ResolutionYielded || r.Resolution == model.ResolutionMatched:
 			return remedy{advice: "Nothing was lost, and nothing needs doing."}
-		case r.Other.Manager == r.Manager || r.Other.Manager == beforeFirstApply:
-			return remedy{"The deployer conflicts with what was written before it applied server-side. Remove that earlier entry from managedFields.", endSelfConflict}
+		case r.Other.Manager == r.Manager || r.Other.Manager == model.BeforeFirstApply:
+			return remedy{"The deployer conflicts with what was written before it applied server-side. " +
+				"Remove that earlier entry from managedFields.", CureEndSelfConflict}
 		}
-		return byCauseOr("None of a refused apply is stored. Put the value that stands in the manifest, or agree with its owner and take the field back.", endFight)(r)
+		return byCauseOr("None of a refused apply is stored. "+
+			"Put the value that stands in the manifest, or agree with its owner and take the field back.", CureEndFight)(r)
 	},
 }
 

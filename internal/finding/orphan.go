@@ -4,12 +4,13 @@ import (
 	"cmp"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 )
 
 var orphan = entry{
 	name:     "Orphan",
 	headline: always("{field} outlived its removal by {actor}"),
-	sentence: func(r Row) Phrase {
+	sentence: func(r Row) prose.Phrase {
 		reason := orphanReasons[r.Cause]
 		if reason == "" && r.Other.Known() {
 			reason = " because {other} still holds it"
@@ -20,7 +21,8 @@ var orphan = entry{
 		if r.Cause == model.CauseAllocated {
 			return remedy{advice: orphanRemedies[r.Cause]}
 		}
-		return remedy{cmp.Or(orphanRemedies[r.Cause], removeByPatch+" Keep manager names stable from one run to the next."), removeOrphan}
+		return remedy{cmp.Or(orphanRemedies[r.Cause], removeByPatch+" Keep manager names stable from one run to the next."),
+			CureRemoveOrphan}
 	},
 }
 
@@ -36,9 +38,11 @@ var orphanReasons = map[model.Cause]string{
 }
 
 var orphanRemedies = map[model.Cause]string{
-	model.CauseStringData:      "The value still works: revoke it, and remove the key from data with `kubectl patch`. Write data in the manifest, so that a dropped key goes.",
-	model.CauseAlias:           "Name the account that is meant, such as default, or remove serviceAccount and serviceAccountName in one patch.",
-	model.CauseAllocated:       "The port stays open until its entry is renamed or the Service changes type. Nothing needs doing if any port will do.",
+	model.CauseStringData: "The value still works: revoke it, and remove the key from data with `kubectl patch`. " +
+		"Write data in the manifest, so that a dropped key goes.",
+	model.CauseAlias: "Name the account that is meant, such as default, or remove serviceAccount and serviceAccountName in one patch.",
+	model.CauseAllocated: "The port stays open until its entry is renamed or the Service changes type. " +
+		"Nothing needs doing if any port will do.",
 	model.CauseLostLastApplied: removeByPatch + " Create and replace with `--save-config`, so that the next apply knows what to remove.",
 	model.CauseFailedRelease:   removeByPatch + " Roll a failed release back before the next upgrade.",
 	model.CauseEcho:            removeByPatch + " Have the other writer apply only the fields that it means.",

@@ -2,18 +2,28 @@ package finding
 
 import (
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 )
 
 var override = entry{
 	name: "Override",
-	headline: func(r Row) Phrase {
+	headline: func(r Row) prose.Phrase {
+		if r.Cause == model.CauseNarrowed {
+			return r.say("{field} was lost, since its CRD no longer stores it")
+		}
 		if r.Reverts {
 			return r.say("{actor} undid what {other} did to {field}")
 		}
 		return r.say("{actor} overrode {other} on {field}")
 	},
-	sentence: func(r Row) Phrase {
+	sentence: func(r Row) prose.Phrase {
+		if r.Cause == model.CauseNarrowed {
+			return r.say("A write by {actor} " + losing(r) + ", because the CRD had been changed, and no longer stores it. {other} had set it.")
+		}
+		if r.Mechanism == model.MechanismConversion {
+			return r.say("A write by {actor} " + losing(r) + ", because the API version {detail} has no place for it. {other} had set it.")
+		}
 		deed := "{actor} " + overriding(r) + " " + mechanisms[r.Mechanism]
 		if r.Webhook != "" {
 			deed += " that the webhook {webhook} rewrote"
@@ -26,11 +36,13 @@ var override = entry{
 		}
 		return r.say(deed+", overriding what {other} set {} earlier.", spell.Duration(r.Lived))
 	},
-	remedy: byCauseOr(oneWriter, endFight),
+	remedy: byCauseOr(oneWriter, CureEndFight),
 }
 
 func overriding(r Row) string {
 	switch {
+	case r.Cause == model.CauseOrder:
+		return "put the {list} back in the order {new}"
 	case r.Cause == model.CauseReallocated:
 		return "left {field} (was {old}) for the server to choose anew"
 	case r.New == model.Absent:
@@ -43,6 +55,14 @@ func overriding(r Row) string {
 		return "replaced the whole {list}, adding {added},"
 	}
 	return "changed {field} from {old} to {new}"
+}
+
+// losing tells what a conversion did. In an atomic value it can lose a part.
+func losing(r Row) string {
+	if r.New == model.Absent {
+		return "lost {field} (was {old})"
+	}
+	return "lost a part of {field} ({old} became {new})"
 }
 
 var mechanisms = map[model.Mechanism]string{

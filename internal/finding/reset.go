@@ -1,9 +1,11 @@
 package finding
 
+import "github.com/fieldtrail/fieldtrail/internal/prose"
+
 var reset = entry{
 	name:     "Reset",
 	headline: always("{field} fell back to its default"),
-	sentence: func(r Row) Phrase {
+	sentence: func(r Row) prose.Phrase {
 		if r.Old == r.New {
 			return r.say("{actor} stopped sending {field}, which stays at the server's default of {new}.")
 		}
@@ -13,6 +15,7 @@ var reset = entry{
 		if r.Old == r.New {
 			return remedy{advice: "Nothing needs doing unless the value must not follow the default."}
 		}
-		return remedy{"Put the field back in the manifest, or hand it over first: let its new writer own it before it is dropped.", byActor(askAgain)}
+		return remedy{"Put the field back in the manifest, or hand it over first: let its new writer own it before it is dropped.",
+			CureAskAgain}
 	},
 }

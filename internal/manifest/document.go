@@ -20,6 +20,18 @@ type document struct {
 
 var separator = regexp.MustCompile(`^---\s*(#.*)?\s*$`)
 
+// preamble matches what Helm prints before the YAML of a chart from a registry.
+var preamble = regexp.MustCompile(`\A(?:(?:Pulled|Digest): \S+\r?\n)+`)
+
+// withoutPreamble leaves blank lines, so that the others keep their numbers.
+func withoutPreamble(text []byte) []byte {
+	found := preamble.Find(text)
+	if found == nil {
+		return text
+	}
+	return append(bytes.Repeat([]byte("\n"), bytes.Count(found, []byte("\n"))), text[len(found):]...)
+}
+
 func documents(text []byte) []document {
 	if values := jsonValues(text); values != nil {
 		return values

@@ -3,6 +3,7 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,8 +32,26 @@ type Manifest struct {
 	Source          model.Source
 }
 
-// Read reads files, folders with all beneath them, and for "-" stdin.
-func Read(paths []string, stdin io.Reader) (manifests []Manifest, err error) {
+// UnreadableSecret says why no server can decode a Secret, such as for a value that is not base64. It quotes no value.
+func (m Manifest) UnreadableSecret() string {
+	var secret struct {
+		Data       map[string][]byte `json:"data"`
+		StringData map[string]string `json:"stringData"`
+	}
+	if m.Group != "" || m.Kind != "Secret" {
+		return ""
+	}
+	switch err := json.Unmarshal([]byte(m.Body), &secret); {
+	case err == nil:
+		return ""
+	case errors.As(err, new(base64.CorruptInputError)):
+		return "a value under data is not base64"
+	}
+	return "a value under data or stringData is no string; quote it"
+}
+
+// Read reads files, folders with all beneath them, and for "-" stdin. warn is told of the files that it passes over.
+func Read(paths []string, stdin io.Reader, warn func(string)) (manifests []Manifest, err error) {
 	for _, path := range paths {
 		var found []Manifest
 		switch info, statErr := os.Stat(path); {
@@ -41,7 +60,7 @@ func Read(paths []string, stdin io.Reader) (manifests []Manifest, err error) {
 		case statErr != nil:
 			err = fmt.Errorf("cannot read the manifests: %w", statErr)
 		case info.IsDir():
-			found, err = readFolder(path)
+			found, err = readFolder(path, warn)
 		default:
 			found, err = readFile(path)
 		}
@@ -53,15 +72,12 @@ func Read(paths []string, stdin io.Reader) (manifests []Manifest, err error) {
 	return manifests, nil
 }
 
-// renderers are the files that mark a folder whose manifests are not the ones that get deployed.
-var renderers = map[string]string{
-	"Chart.yaml":         "helm template RELEASE",
-	"kustomization.yaml": "kustomize build",
-	"kustomization.yml":  "kustomize build",
-	"Kustomization":      "kustomize build",
-}
+var (
+	kustomizations = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+	errUntyped     = errors.New("this is not a Kubernetes object: it lacks apiVersion or kind")
+)
 
-func readFolder(root string) (manifests []Manifest, err error) {
+func readFolder(root string, warn func(string)) (manifests []Manifest, err error) {
 	var files []string
 	// The separator lets the walk into a folder that is named by a symbolic link.
 	err = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
@@ -72,8 +88,11 @@ func readFolder(root string) (manifests []Manifest, err error) {
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
-		case renderers[entry.Name()] != "":
-			return fmt.Errorf("%s must be rendered first: %s %[1]s | fieldtrail check -f -", filepath.Dir(path), renderers[entry.Name()])
+		case slices.Contains(kustomizations, entry.Name()):
+			warn(fmt.Sprintf("Passed over %s, and read the files beside it as they are. To check what it makes of them: "+
+				"kustomize build %s | fieldtrail check -f -", path, filepath.Dir(path)))
+		case entry.Name() == "Chart.yaml":
+			return fmt.Errorf("%s must be rendered first: helm template RELEASE %[1]s | fieldtrail check -f -", filepath.Dir(path))
 		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
 			files = append(files, path)
 		}
@@ -84,6 +103,10 @@ func readFolder(root string) (manifests []Manifest, err error) {
 	}
 	for _, file := range files {
 		found, err := readFile(file)
+		if errors.Is(err, errUntyped) && strings.Contains(filepath.Base(file), "values") {
+			warn(fmt.Sprintf("Passed over %s, which holds values and no manifest.", file))
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +132,7 @@ func read(name string, r io.Reader) (manifests []Manifest, err error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB; split it", name, maxFileSize>>20)
 	}
-	for _, d := range documents(text) {
+	for _, d := range documents(withoutPreamble(text)) {
 		source := model.Source{File: name, Line: d.firstLine()}
 		body, line, err := d.toJSON()
 		if err != nil {
@@ -142,7 +165,7 @@ func appendObjects(manifests []Manifest, body []byte, source model.Source) ([]Ma
 	var items []json.RawMessage
 	switch {
 	case head.Kind == "" || head.APIVersion == "":
-		return nil, errors.New("this is not a Kubernetes object: it lacks apiVersion or kind")
+		return nil, errUntyped
 	case err != nil:
 		return nil, errors.New("apiVersion must be VERSION or GROUP/VERSION")
 	case strings.HasSuffix(head.Kind, "List") && json.Unmarshal(head.Items, &items) == nil:
@@ -158,6 +181,7 @@ func appendObjects(manifests []Manifest, body []byte, source model.Source) ([]Ma
 		return nil, fmt.Errorf("this %s has no metadata.name", head.Kind)
 	}
 	return append(manifests, Manifest{
-		GroupVersionKind: version.WithKind(head.Kind), Namespace: head.Metadata.Namespace, Name: head.Metadata.Name, Body: model.Value(body), Source: source,
+		GroupVersionKind: version.WithKind(head.Kind), Namespace: head.Metadata.Namespace, Name: head.Metadata.Name,
+		Body: model.Value(body), Source: source,
 	}), nil
 }

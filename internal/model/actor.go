@@ -9,18 +9,71 @@ type Actor struct {
 	Username string `json:"username,omitempty"`
 	// Principal is the person or pipeline behind Username, where that is somebody else. See PrincipalOf.
 	Principal string `json:"principal,omitempty"`
+	// Deployer is set for a tool whose runs are one writer, under whatever user or manager.
+	Deployer DeployerName `json:"deployer,omitempty"`
+}
+
+// DeployerName names a release, an Application or a Kustomization: its kind, and if that is known, a space and NAME
+// or NAMESPACE/NAME.
+type DeployerName string
+
+// NameDeployer names an application of a kind. It is empty if the kind is.
+func NameDeployer(kind string, application Application) DeployerName {
+	switch {
+	case kind == "" || application.Name == "":
+		return DeployerName(kind)
+	case application.Namespace == "":
+		return DeployerName(kind + " " + application.Name)
+	}
+	return DeployerName(kind + " " + application.Namespace + "/" + application.Name)
+}
+
+// Application is the one that the deployer is named after.
+func (d DeployerName) Application() Application {
+	_, name, _ := strings.Cut(string(d), " ")
+	if namespace, name, qualified := strings.Cut(name, "/"); qualified {
+		return Application{Namespace: namespace, Name: name}
+	}
+	return Application{Name: name}
+}
+
+// Kind is the word for what it names.
+func (d DeployerName) Kind() string {
+	kind, _, _ := strings.Cut(string(d), " ")
+	return kind
+}
+
+// Named reports whether more than its kind is known.
+func (d DeployerName) Named() bool { return strings.Contains(string(d), " ") }
+
+// Differs reports whether two deployers are known not to be the same.
+func (d DeployerName) Differs(other DeployerName) bool {
+	return d != other && d.Named() && other.Named() && (d.Kind() != other.Kind() || d.Application().Differs(other.Application()))
+}
+
+// MayBe reports whether two deployers are of one kind, and nothing tells them apart.
+func (d DeployerName) MayBe(other DeployerName) bool {
+	return d != "" && d.Kind() == other.Kind() && !d.Differs(other)
 }
 
 // Known reports whether the evidence tells anything about the actor.
 func (a Actor) Known() bool { return a != Actor{} }
 
 // Differs reports whether two actors are known not to be the same. What is
-// unknown never makes them differ. The runs of a Helm release are one writer, whoever runs them.
+// unknown never makes them differ. The runs of one deployer are one writer, whoever runs them.
 func (a Actor) Differs(b Actor) bool {
-	if a.Manager == b.Manager && a.UsesHelm() {
-		return false
+	if a.sharesToolWith(b) {
+		return a.Deployer.Differs(b.Deployer)
 	}
 	return a.UserDiffers(b) || a.Manager != b.Manager && a.Manager != "" && b.Manager != ""
+}
+
+// sharesToolWith reports whether both write for deployers of one kind. If one does, so does any actor with its manager.
+func (a Actor) sharesToolWith(b Actor) bool {
+	if a.Deployer == "" && b.Deployer == "" {
+		return false
+	}
+	return a.Manager == b.Manager || a.Deployer.Kind() == b.Deployer.Kind()
 }
 
 // UserDiffers reports whether both principals are known and are not the same.
@@ -76,10 +129,10 @@ type ManagerKey struct {
 	Subresource string    `json:"subresource,omitempty"`
 }
 
-// Holder is the name under which Span and Owner embed a ManagerKey.
-type Holder = ManagerKey
+// BeforeFirstApply is the owner that the server gives every field, at the first apply to an object without managedFields.
+const BeforeFirstApply = "before-first-apply"
 
 // IsActor is false for the names that the API server invents.
 func (k ManagerKey) IsActor() bool {
-	return k.Manager != "before-first-apply" && k.Manager != "ancient-changes"
+	return k.Manager != BeforeFirstApply && k.Manager != "ancient-changes"
 }

@@ -84,7 +84,19 @@ type ToolWrite struct {
 	// Record marks a write to Helm's own record, which makes no run by itself.
 	Record    bool
 	EmittedAt int
+	Part      WritePart
+	// Spanned is set if the tool's books tell of spans, one of which may give the write its revision.
+	Spanned bool
 }
+
+// WritePart is the part that a write plays in a run. It is empty for the run's one visit to an object.
+type WritePart string
+
+// The parts. A preparation goes with the visit that follows it. So does an incidental write, which is no run by itself.
+const (
+	PartPreparation WritePart = "preparation"
+	PartIncidental  WritePart = "incidental"
+)
 
 // Intent is a leaf that a deployer asks for at the end of the evidence.
 type Intent struct {
@@ -105,24 +117,4 @@ type UnknownIntent struct {
 	// At is when the object was last heard of.
 	At     time.Time
 	Reason string
-}
-
-// IgnoreRule tells Argo CD or Flux to leave some fields of an application's objects alone.
-type IgnoreRule struct {
-	Tool        Tool        `json:"tool"`
-	Cluster     string      `json:"cluster,omitempty"`
-	Application Application `json:"application"`
-	// Group, Kind, Namespace and Name are regular expressions for the whole text, and the selectors are Kubernetes's. Empty means any.
-	Group              string `json:"group,omitempty"`
-	Kind               string `json:"kind,omitempty"`
-	Namespace          string `json:"namespace,omitempty"`
-	Name               string `json:"name,omitempty"`
-	LabelSelector      string `json:"labelSelector,omitempty"`
-	AnnotationSelector string `json:"annotationSelector,omitempty"`
-	// The fields are those at Pointers, those that JQ's expressions select, and those that Managers own.
-	Pointers []string `json:"pointers,omitempty"`
-	JQ       []string `json:"jq,omitempty"`
-	Managers []string `json:"managers,omitempty"`
-	// Respected is false for a rule that only hides the difference, so that the next deploy still overwrites the field.
-	Respected bool `json:"respected,omitempty"`
 }

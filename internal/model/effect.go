@@ -2,82 +2,119 @@ package model
 
 import "time"
 
-// Effect is a kind of harm that a write can do.
+// Effect is a kind of symptom. One that has no name here is called after the reason that Kubernetes gives.
 type Effect string
 
-// The effects. The first five befall a pod.
+// The effects that befall a pod.
 const (
 	EffectOOMKilled     Effect = "oom-killed"
 	EffectCrashLoop     Effect = "crash-loop"
+	EffectCrashed       Effect = "crashed"
+	EffectCannotStart   Effect = "cannot-start"
 	EffectImagePull     Effect = "image-pull"
 	EffectUnschedulable Effect = "unschedulable"
+	EffectNotStarted    Effect = "not-started"
+	EffectNotReady      Effect = "not-ready"
+	EffectEvicted       Effect = "evicted"
 	EffectPodDeleted    Effect = "pod-deleted"
-	EffectUnavailable   Effect = "unavailable"
-	EffectNoEndpoints   Effect = "no-endpoints"
+	// EffectEvictionBlocked is a drain that a disruption budget holds up.
+	EffectEvictionBlocked Effect = "eviction-blocked"
 )
 
-// Symptom is what befell one object, as that object alone shows it. The store joins symptoms to triggers.
-// Its JSON names are part of the database format.
-type Symptom struct {
-	Effect    Effect    `json:"Effect"`
-	StartedAt time.Time `json:"StartedAt"`
+// The effects that befall other objects.
+const (
+	EffectNoEndpoints  Effect = "no-endpoints"
+	EffectNoBackend    Effect = "no-backend"
+	EffectUnavailable  Effect = "unavailable"
+	EffectStalled      Effect = "rollout-stalled"
+	EffectJobFailed    Effect = "job-failed"
+	EffectNodeNotReady Effect = "node-not-ready"
+	EffectRefused      Effect = "refused"
+	EffectDeleted      Effect = "deleted"
+)
+
+// Proof is the evidence that singles a cause out from the other suspects.
+type Proof string
+
+// The proofs.
+const (
+	// ProofNamed is a message of the server or the kubelet that names the write's object, field or value.
+	ProofNamed Proof = "named"
+	// ProofField is a change of the field that such a symptom is about.
+	ProofField Proof = "field"
+	// ProofRemoved is a write that took away the very thing that is missing.
+	ProofRemoved Proof = "removed"
+	// ProofNewPods is the only write that the pods which fail have, and the last that worked did not.
+	ProofNewPods Proof = "new-pods"
+	// ProofUndone is a write whose undoing ended the symptom.
+	ProofUndone Proof = "undone"
+	// ProofInStep is the cause of an outage of a Service that the failing pods call.
+	ProofInStep Proof = "in-step"
+	// ProofAdmission is a pod's own creation, in which admission gave it the limit that killed it.
+	ProofAdmission Proof = "admission"
+)
+
+// Damage is a symptom together with what the evidence tells of its cause and its end: a row of the relation effects.
+type Damage struct {
+	// Object is what was hit, and Workload what runs it or stands behind it.
+	Object, Workload Object
+	Effect           Effect
+	Reason, Message  string
 	// EndedAt is zero while it lasts.
-	EndedAt  time.Time `json:"EndedAt,omitzero"`
-	Evidence Evidence  `json:"Evidence"`
+	StartedAt, EndedAt time.Time
+	// ShowsAt is set on a wait that is no symptom unless the log goes on until then.
+	ShowsAt time.Time
+	// LapsesAt is set on refusals whose end is not logged. If the log goes on until then, they ended at LastAt.
+	LapsesAt, LastAt time.Time
+	// Count is the number of refused requests, and Requester is who sent them.
+	Count     int
+	Requester string
+	Evidence  Evidence
 
-	// Workload runs the pod, as "deployments/name", and Revision is its name for the pod's template.
-	Workload string    `json:"Workload,omitempty"`
-	Revision string    `json:"Revision,omitempty"`
-	BornAt   time.Time `json:"BornAt,omitzero"`
-	// Subject is the container that failed, or the image that could not be pulled.
-	Subject string `json:"Subject,omitempty"`
-	// LoopedAt is when a container that ran out of memory began to back off.
-	LoopedAt time.Time `json:"LoopedAt,omitzero"`
-	// LimitedBy is the write that gave this very pod the memory limit, where its template did not.
-	LimitedBy string `json:"LimitedBy,omitempty"`
-	// Mounts and Reads are the ConfigMaps and Secrets in its volumes and its environment, as "configmaps/name".
-	Mounts []string `json:"Mounts,omitempty"`
-	Reads  []string `json:"Reads,omitempty"`
-	// Retired is set on a pod that went at the wish of its controller or of the garbage collector.
-	Retired bool `json:"Retired,omitempty"`
-
-	// LastPods were the last to serve a Service. Dropped is set if it no longer lists them even as unready.
-	LastPods []string `json:"LastPods,omitempty"`
-	Dropped  bool     `json:"Dropped,omitempty"`
-
-	// Object is what was hit. For Endpoints, it is their Service.
-	Object    Object `json:"-"`
-	EmittedAt int    `json:"-"`
+	// Cause is nil unless evidence singles one suspect out.
+	Cause *Suspect
+	Proof Proof
+	// Trigger and Recovery are audit IDs.
+	Trigger, Recovery string
+	// Suspects are the likeliest first, and include the cause.
+	Suspects []Suspect
 }
 
-// TriggerKind says how a write reaches other objects.
-type TriggerKind string
+// Suspect is a write that stood when a symptom began, to an object on which what was hit depends.
+type Suspect struct {
+	AuditID string    `json:"audit_id"`
+	At      time.Time `json:"ts"`
+	Actor
+	Object  Object `json:"object"`
+	Creates bool   `json:"creates,omitempty"`
+	Deletes bool   `json:"deletes,omitempty"`
+	// Paths are the fields that it changed which bear most on the symptom.
+	Paths []Path `json:"paths,omitempty"`
+	// Chain leads from From, which was hit, to Object. It is empty if they are the same.
+	From  Object      `json:"from,omitzero"`
+	Chain []ChainLink `json:"chain,omitempty"`
+	// Weathered is set if all was well for a while after the write.
+	Weathered bool `json:"weathered,omitempty"`
+	// UndoneAt is when a later write took it back, if one did.
+	UndoneAt time.Time `json:"undone_at,omitzero"`
+}
 
-// The kinds of trigger.
-const (
-	TriggerTemplate TriggerKind = "template"
-	TriggerScale    TriggerKind = "scale"
-	TriggerDelete   TriggerKind = "delete"
-	TriggerSelector TriggerKind = "selector"
-	TriggerConfig   TriggerKind = "config"
-)
+// ChainLink is one step from an object to another on which it depends.
+type ChainLink struct {
+	Role   Role   `json:"role"`
+	Object Object `json:"object"`
+}
 
-// Trigger is a write that reaches pods or endpoints. Its JSON names are part of the database format.
-type Trigger struct {
-	Kind     TriggerKind `json:"Kind"`
-	At       time.Time   `json:"At"`
-	AuditID  string      `json:"AuditID,omitempty"`
-	Evidence Evidence    `json:"Evidence"`
-
-	// Revision is the workload's name for the new template, which its pods carry. It is empty if none was given.
-	Revision string `json:"Revision,omitempty"`
-	// Restart is set if only the template's labels and annotations changed.
-	Restart bool `json:"Restart,omitempty"`
-	// LimitedBy holds, by container, the write that lowered its memory limit to what the template has.
-	LimitedBy map[string]string `json:"LimitedBy,omitempty"`
-	// From and To are the replicas around a change of scale.
-	From int64 `json:"From,omitempty"`
-	To   int64 `json:"To,omitempty"`
-
-	EmittedAt int `json:"-"`
+// Judgement says that a write's change of one field did harm, or that a write mended harm.
+type Judgement struct {
+	Object  Object
+	AuditID string
+	Path    Path
+	// Harmful is the value that the write set at Path. A repair has neither.
+	Harmful Value
+	// MendedBy is the write that took the harmful value away for good.
+	MendedBy string
+	Repair   bool
+	// AlongWith is the symptom's recovery, where the repair is another write that came with that one.
+	AlongWith string
 }

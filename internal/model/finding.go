@@ -35,14 +35,22 @@ type Finding struct {
 	LostEntries  Value `json:"LostEntries"`
 	AddedEntries Value `json:"AddedEntries,omitempty"`
 	// FieldCount is how many fields a finding about the whole object concerns.
-	FieldCount int        `json:"FieldCount,omitempty"`
+	FieldCount int `json:"FieldCount,omitempty"`
+	// WriteCount is how many writes a loop has made, in the time that Lived gives.
+	WriteCount int `json:"WriteCount,omitempty"`
+	// Detail is what else the finding names, such as the API version in which a conversion lost the field.
+	Detail     string     `json:"Detail,omitempty"`
 	Resolution Resolution `json:"Resolution"`
 	ResolvedAt time.Time  `json:"ResolvedAt"`
 	Forecast   Forecast   `json:"Forecast"`
-	// State is empty where later evidence decides it: the Standing of Thread then gives it, and FixedBy.
+	// State is empty where later evidence decides it: the ThreadState of Thread then gives it, and FixedBy.
 	State   FindingState `json:"State,omitempty"`
 	FixedBy string       `json:"FixedBy,omitempty"`
 	Thread  string       `json:"Thread,omitempty"`
+	// One object's evidence does not show how long the log goes on. The finding holds only once the log
+	// reaches DueAt, and its state is unknown once the log has passed LapsesAt. Either may be zero.
+	DueAt    time.Time `json:"DueAt,omitzero"`
+	LapsesAt time.Time `json:"LapsesAt,omitzero"`
 
 	// Summary and Advice are the catalogue's words for the fields above.
 	Summary string `json:"Summary"`
@@ -63,6 +71,7 @@ type FindingKind string
 // The kinds of finding.
 const (
 	KindOverride       FindingKind = "override"
+	KindComeback       FindingKind = "comeback"
 	KindConflict       FindingKind = "conflict"
 	KindMutation       FindingKind = "mutation"
 	KindReset          FindingKind = "reset"
@@ -73,13 +82,18 @@ const (
 	KindDrift          FindingKind = "drift"
 	KindMixedApply     FindingKind = "mixed-apply"
 	KindOwnershipEdit  FindingKind = "ownership-edit"
+	KindDeleted        FindingKind = "deleted"
+	KindStuck          FindingKind = "stuck"
+	KindLoop           FindingKind = "loop"
+	KindRegenerated    FindingKind = "regenerated"
 )
 
 // FindingKinds lists every kind of finding.
 func FindingKinds() []FindingKind {
 	return []FindingKind{
-		KindOverride, KindConflict, KindMutation, KindReset, KindIgnored,
+		KindOverride, KindComeback, KindConflict, KindMutation, KindReset, KindIgnored,
 		KindOrphan, KindBlocked, KindLatentConflict, KindDrift, KindMixedApply, KindOwnershipEdit,
+		KindDeleted, KindStuck, KindLoop, KindRegenerated,
 	}
 }
 
@@ -100,7 +114,7 @@ func Severities() []Severity { return []Severity{Info, Low, Medium, High} }
 // Rank orders severities; it is -1 for a word that is none.
 func (s Severity) Rank() int { return slices.Index(Severities(), s) }
 
-// Mechanism is how an override came about.
+// Mechanism is how an override or a deletion came about.
 type Mechanism string
 
 // The mechanisms of an override.
@@ -112,6 +126,15 @@ const (
 	MechanismPatch           Mechanism = "patch"
 	MechanismScale           Mechanism = "scale"
 	MechanismRecreate        Mechanism = "recreate"
+	MechanismConversion      Mechanism = "conversion"
+)
+
+// The mechanisms by which an object is deleted.
+const (
+	MechanismDelete         Mechanism = "delete"
+	MechanismOwnerReference Mechanism = "owner-reference"
+	MechanismNamespace      Mechanism = "namespace"
+	MechanismDefinition     Mechanism = "definition"
 )
 
 // Resolution is how a conflict or an orphan ended.
@@ -132,11 +155,12 @@ type Forecast string
 
 // The forecasts.
 const (
-	ForecastKeep    Forecast = "keep"    // the value asked for already stands
-	ForecastRevert  Forecast = "revert"  // the value asked for will be put back
-	ForecastRefused Forecast = "refused" // the apply will be refused with a conflict
-	ForecastMutated Forecast = "mutated" // admission changed it last time
-	ForecastIgnored Forecast = "ignored" // the server dropped it last time
+	ForecastKeep       Forecast = "keep"       // the value asked for already stands
+	ForecastRevert     Forecast = "revert"     // the value asked for will be put back
+	ForecastRefused    Forecast = "refused"    // the apply will be refused, with a conflict or as invalid
+	ForecastMutated    Forecast = "mutated"    // admission changed it last time
+	ForecastIgnored    Forecast = "ignored"    // the server dropped it last time
+	ForecastRegenerate Forecast = "regenerate" // the chart will draw a new value
 )
 
 // Cause is what lies behind a finding, where more is known than its kind. It chooses the sentence and the remedy.
@@ -162,6 +186,7 @@ const (
 	CauseClientSide       Cause = "client-side"       // of two appliers, Actor is the client-side one
 	CausePolicy           Cause = "policy"            // admission that leaves no name changed a stored value, in a write that did not send it
 	CauseStarved          Cause = "starved"           // a container was killed at a memory limit that admission added
+	CauseRestamp          Cause = "restamp"           // a webhook changes a pod template at each deploy
 	CauseMergeKey         Cause = "merge-key"         // a patch merged list items by a key that does not tell them apart
 	CauseSubresource      Cause = "subresource"       // a spec was sent to the status subresource
 	CauseReallocated      Cause = "reallocated"       // a pinned value was left for the server to choose anew
@@ -171,4 +196,22 @@ const (
 	CauseFailedRelease    Cause = "failed-release"    // Helm removes only what its last deployed revision had
 	CauseEcho             Cause = "echo"              // the co-owner sends back the whole live object
 	CauseCleared          Cause = "cleared"           // fields were left without an owner
+	CauseOwned            Cause = "owned"             // one side wrote by hand, and the other makes the object from its owner
+	CauseInvalid          Cause = "invalid"           // the server no longer takes the manifest, as when a claim has grown
+	CauseNarrowed         Cause = "narrowed"          // the CRD was changed, and no longer stores the field
+	CauseConversion       Cause = "conversion"        // a write went through an API version that has no place for the field
+	CauseContent          Cause = "content"           // a namespace waits for the objects in it
+	CauseOrder            Cause = "order"             // the items of a list only changed places
+	CauseTwoOwners        Cause = "two-owners"        // a controller hands the object back and forth between two owners
+	CauseRemaking         Cause = "remaking"          // the object is deleted and made again
+)
+
+// The causes of a deletion, and of one that is stuck.
+const (
+	CauseMissingOwner          Cause = "missing-owner"          // the object was given an owner that is not there
+	CauseMoved                 Cause = "moved"                  // a release deleted an object that had moved to another
+	CauseControllerDeleted     Cause = "controller-deleted"     // the workload of the finalizer's controller is gone
+	CauseControllerStopped     Cause = "controller-stopped"     // it is scaled to zero
+	CauseControllerUnavailable Cause = "controller-unavailable" // its pods do not run
+	CauseControllerRefused     Cause = "controller-refused"     // the server refuses its writes
 )

@@ -11,23 +11,22 @@ import (
 // Each row says after which step it was emitted. Resuming from a checkpoint
 // replaces exactly the rows whose EmittedAt is past the checkpoint's Seq.
 type History struct {
-	Steps       []Step
-	Changes     []Change
-	Spans       []Span
-	Findings    []Finding
-	Comebacks   []Reapply
-	Rollouts    []Rollout
-	Standings   []Standing
-	Checkpoints []Checkpoint
+	Steps        []Step
+	Changes      []Change
+	Spans        []Span
+	Findings     []Finding
+	Comebacks    []Reapply
+	Rollouts     []Rollout
+	ThreadStates []ThreadState
+	Checkpoints  []Checkpoint
 
 	Runs       []Run
 	ToolWrites []ToolWrite
-	Triggers   []Trigger
-	Symptoms   []Symptom
+	Facts      []Fact
 	// These hold only at the end of the evidence.
 	Intents        []Intent
 	UnknownIntents []UnknownIntent
-	IgnoreRules    []IgnoreRule
+	DeploySettings []DeploySettings
 	// Controllers has the last controller of a pod, a ReplicaSet or a Job, if it has had one.
 	Controllers []Object
 }
@@ -82,6 +81,7 @@ type Step struct {
 	Forced       *bool // nil unless it is an apply whose force flag is known
 	Outcome      Outcome
 	Code         int
+	Message      string
 	Impersonator string
 	UserAgent    string
 	SourceIP     string
@@ -116,7 +116,7 @@ type Change struct {
 // Span is an unbroken stretch in which one holder owned a leaf.
 type Span struct {
 	Path Path
-	Holder
+	ManagerKey
 	Username string
 	// ToSeq is 0 and ValidTo is zero while the span lasts.
 	FromSeq, ToSeq     int

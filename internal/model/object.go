@@ -35,12 +35,36 @@ func (o Object) Collection() Object {
 // IsPod reports whether the object is a Pod.
 func (o Object) IsPod() bool { return o.Group == "" && o.Resource == "pods" }
 
+// IsFromTemplate recognises the kinds that workloads make from their templates.
+func (o Object) IsFromTemplate() bool {
+	return o.IsPod() || o.Group == "apps" && o.Resource == "replicasets" || o.Group == "batch" && o.Resource == "jobs"
+}
+
+// IsNamespace reports whether the object is a Namespace.
+func (o Object) IsNamespace() bool { return o.Group == "" && o.Resource == "namespaces" }
+
 // IsSecret reports whether the object's values must never be stored.
 func (o Object) IsSecret() bool { return o.Group == "" && o.Resource == "secrets" }
 
 // IsCRD reports whether the object defines the schema of other objects.
 func (o Object) IsCRD() bool {
 	return o.Group == "apiextensions.k8s.io" && o.Resource == "customresourcedefinitions"
+}
+
+// Definition names the CRD that would define the object.
+func (o Object) Definition() Object {
+	return Object{Cluster: o.Cluster, Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions", Name: o.Resource + "." + o.Group}
+}
+
+// Homes lists what must exist before the object can: its namespace if it has one, and the CRD that may define it.
+func (o Object) Homes() (homes []Object) {
+	if o.Namespace != "" {
+		homes = append(homes, Object{Cluster: o.Cluster, Resource: "namespaces", Name: o.Namespace})
+	}
+	if strings.Contains(o.Group, ".") {
+		homes = append(homes, o.Definition())
+	}
+	return homes
 }
 
 // WithoutHistory lists Events, Leases and review requests, which are written constantly or never stored. A leading * is any text.

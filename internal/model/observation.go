@@ -82,6 +82,10 @@ type Observation struct {
 	Conflicts  []Conflict  `json:"conflicts,omitempty"`
 	Objections []Objection `json:"objections,omitempty"`
 	Webhooks   []Webhook   `json:"webhooks,omitempty"` // those that mutated, in the order they ran
+	// Message is the server's reason for a refusal, redacted.
+	Message string `json:"message,omitempty"`
+	// OfDefinition marks the delete of a CRD, as evidence about one of its objects. It is never stored.
+	OfDefinition bool `json:"-"`
 	// Removed is set when a delete answered with a Success status: the object is gone at once.
 	Removed bool `json:"removed,omitempty"`
 

@@ -1,6 +1,10 @@
 package model
 
-import "strings"
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
 
 // Path addresses a field. It keeps the boundaries between its elements, which
 // the server's spelling loses when a key holds a dot. The zero Path is the root.
@@ -79,6 +83,12 @@ func (p Path) HasItemBelow(ancestor Path) bool {
 	return strings.Contains(string(p[len(ancestor):]), separator+"[")
 }
 
+// OutermostList returns the first list that the way down to p enters.
+func (p Path) OutermostList() (list Path, found bool) {
+	before, _, found := strings.Cut(string(p), separator+"[")
+	return Path(before), found
+}
+
 // Within reports whether p is ancestor or lies beneath it.
 func (p Path) Within(ancestor Path) bool {
 	rest, ok := strings.CutPrefix(string(p), string(ancestor))
@@ -93,4 +103,24 @@ func (p Path) IsItemKey() bool {
 	name, isField := strings.CutPrefix(p.Last(), ".")
 	item := p.Parent().Last()
 	return isField && strings.HasPrefix(item, "[") && (strings.HasPrefix(item[1:], name+"=") || strings.Contains(item, ","+name+"="))
+}
+
+// ItemKey is a field that identifies a list item. An item of a set has one without a name.
+type ItemKey struct {
+	Name  string
+	Value Value
+}
+
+var keyInItem = regexp.MustCompile(`[\[,]([^=,\[]*)=("(?:[^"\\]|\\.)*"|[^,\]]*)`)
+
+// ItemKeys reads the keys of the list item that the path ends in.
+func (p Path) ItemKeys() (keys []ItemKey) {
+	for _, match := range keyInItem.FindAllStringSubmatch(p.Last(), -1) {
+		key := ItemKey{match[1], Value(match[2])}
+		if plain, err := strconv.Unquote(match[2]); err == nil {
+			key.Value = Quote(plain)
+		}
+		keys = append(keys, key)
+	}
+	return keys
 }

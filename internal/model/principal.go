@@ -61,13 +61,15 @@ var (
 	// pipelineWords name build services, and what people call their accounts.
 	pipelineWords = []string{
 		"ci", "cd", "cicd", "pipeline", "deploy", "deployer", "runner", "bot", "automation", "gha", "github", "githubactions", "gitlab",
-		"gitlabrunner", "jenkins", "codebuild", "awscodebuild", "codepipeline", "circleci", "buildkite", "bitbucket", "teamcity", "atlantis", "spinnaker",
+		"gitlabrunner", "jenkins", "codebuild", "awscodebuild", "codepipeline", "circleci", "buildkite", "bitbucket",
+		"teamcity", "atlantis", "spinnaker",
 	}
 )
 
 // isMadeUp reports whether a program, and not a person's login, gave a session its name.
 func isMadeUp(session string) bool {
-	return !strings.Contains(session, "@") && (hasWord(session, libraryWords) || hasWord(session, pipelineWords) || serialNumber().MatchString(session))
+	isMachineMade := hasWord(session, libraryWords) || hasWord(session, pipelineWords) || serialNumber().MatchString(session)
+	return isMachineMade && !strings.Contains(session, "@")
 }
 
 func hasWord(name string, words []string) bool {

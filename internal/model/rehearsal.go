@@ -8,11 +8,18 @@ type Deployer struct {
 	Actor       Actor
 	Style       DeployStyle
 	Application Application
+	// These are as its DeploySettings have them. Where those are not in the evidence, the first two are assumed.
+	Automatic, CorrectsDrift, Replaces bool
+	// IgnoredByOwner are the fields that it leaves alone only for as long as their present owner holds them.
+	IgnoredByOwner []Path
+	// Rewritten gives, for each subtree that its own object decides and not its manifest, the setting that does.
+	Rewritten map[Path]string
 }
 
 // ManagedEntry is an entry of managedFields.
 type ManagedEntry struct {
-	Key ManagerKey
+	Key        ManagerKey
+	APIVersion string
 	// Time is RFC 3339 text, or empty where it was not read from the server.
 	Time   string
 	Fields Value

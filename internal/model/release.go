@@ -20,6 +20,8 @@ type Release struct {
 	RollbackTo int          `json:"rollbackTo,omitempty"`
 	ServerSide bool         `json:"serverSide,omitempty"`
 	DeployedAt time.Time    `json:"deployedAt,omitzero"`
+	// Inputs is a keyed hash of the chart and the values from which the revision was rendered.
+	Inputs string `json:"inputs,omitempty"`
 	// Key is the fingerprint of the key under which the manifests are sealed.
 	Key string `json:"key,omitempty"`
 	// Objects travel with the record only until Observation.Manifests hands them out.

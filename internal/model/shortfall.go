@@ -20,6 +20,10 @@ const (
 	ShortfallUndiscovered ShortfallKind = "undiscovered"
 	// ShortfallUnfetched is a period that could not be read whole from a log service, the Source.
 	ShortfallUnfetched ShortfallKind = "unfetched"
+	// ShortfallUnreadable is a log, the Source, with damaged records that may have been writes.
+	ShortfallUnreadable ShortfallKind = "unreadable"
+	// ShortfallUnlisted is a resource, the Source, that could not be read for a question to a live cluster.
+	ShortfallUnlisted ShortfallKind = "unlisted"
 	// ShortfallShards is Count shards that a database or an export lacks.
 	ShortfallShards ShortfallKind = "shards"
 )
@@ -53,13 +57,20 @@ func (s Shortfall) String() string {
 	case ShortfallOutdated:
 		return "An earlier fieldtrail analyzed this evidence, so the newer details are missing. Run 'fieldtrail rebuild', and repeat any export."
 	case ShortfallPartialExport:
-		return fmt.Sprintf("The export %s says that it is partial%s. Export%s again in smaller pieces, and ingest them.", s.Source, cause, cmp.Or(s.period(), " it"))
+		return fmt.Sprintf("The export %s says that it is partial%s. Export%s again in smaller pieces, and ingest them.",
+			s.Source, cause, cmp.Or(s.period(), " it"))
 	case ShortfallUndiscovered:
 		return fmt.Sprintf("A snapshot%s lacks the API group %s%s. Take another when that group answers.", cluster, s.Source, cause)
 	case ShortfallUnfetched:
 		return fmt.Sprintf("The log%s%s was not fetched whole from %s%s. Ingest that source again.", cluster, s.period(), s.Source, cause)
+	case ShortfallUnreadable:
+		return fmt.Sprintf("Writes%s may be lost: a part of %s cannot be read%s. "+
+			"Ingest it whole under the same name, or ask about a later period.", s.period(), s.Source, cause)
+	case ShortfallUnlisted:
+		return fmt.Sprintf("The cluster would not list %s%s. Get the right to list them, or ask about other types.", s.Source, cause)
 	case ShortfallShards:
-		return fmt.Sprintf("The objects in %d of the shards%s are missing%s. Export every shard into one folder, and ask that.", s.Count, cluster, cause)
+		return fmt.Sprintf("The objects in %d of the shards%s are missing%s. Export every shard into one folder, and ask that.",
+			s.Count, cluster, cause)
 	}
 	return fmt.Sprintf("The evidence is incomplete: %s%s.", s.Kind, cause)
 }

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"github.com/tidwall/gjson"
+)
 
 // ObjectState is everything known about one object at one moment. A Secret's
 // values appear in it only as ordinals.
@@ -12,6 +16,8 @@ type ObjectState struct {
 	Deleted *Authorship
 	// Document is the object without managedFields, or absent if no body was ever logged.
 	Document Value
+	// Manifest would make the object anew. It is absent for a Secret, and unless the object is known whole.
+	Manifest Value
 	// Root is Document as a tree of fields, in the document's order.
 	Root Field
 	// Evidence grades Document.
@@ -30,14 +36,21 @@ type ObjectState struct {
 	Entries []ManagedEntry
 }
 
+// Terminating reports whether the object has been asked to go.
+func (s ObjectState) Terminating() bool {
+	return gjson.Get(string(s.Document), "metadata.deletionTimestamp").Exists()
+}
+
 // Field is a leaf, or a map or list of further fields.
 type Field struct {
 	Path Path
 	// Key is the map key; it is empty for a list item.
 	Key string
 	// Value is set on leaves, and on scalars such as the name that nobody can own.
-	Value    Value
-	IsList   bool
+	Value  Value
+	IsList bool
+	// IsMap is set where the schema allows any keys, and so names no members.
+	IsMap    bool
 	Children []Field
 
 	Owners []Owner
@@ -48,7 +61,7 @@ type Field struct {
 
 // Owner is a holder of a field, and the write that made it one.
 type Owner struct {
-	Holder
+	ManagerKey
 	Username   string
 	Candidates []string // usernames, where the evidence singles out none
 	// Since is when the holding began, or when it was first seen.
@@ -79,6 +92,8 @@ type AppliedValue struct {
 	At       time.Time
 	AuditID  string
 	Forecast Forecast
+	// Invalid is set if the deploy is refused for its values, which force does not change.
+	Invalid  bool
 	Style    DeployStyle
 	Evidence Evidence
 }
@@ -88,12 +103,3 @@ type Candidate struct {
 	AuditID string `json:"audit_id"`
 	Actor
 }
-
-type (
-	// Portrait is the released name of ObjectState.
-	Portrait = ObjectState
-	// Ask is the released name of AppliedValue.
-	Ask = AppliedValue
-	// Comeback is the released name of Reapply.
-	Comeback = Reapply
-)

@@ -80,6 +80,8 @@ const (
 	OpRemove Op = "remove"
 	// OpSet gives a value to a leaf whose previous value is unknown.
 	OpSet Op = "set"
+	// OpReorder moves the items of a keyed list. Its values are the items' keys, in order.
+	OpReorder Op = "reorder"
 	// OpBaseline is no change: the value that a leaf had when it was first seen.
 	OpBaseline Op = "baseline"
 )
@@ -92,6 +94,8 @@ const (
 	OriginRequest Origin = "request"
 	OriginServer  Origin = "server" // a default or an allocation
 	OriginWebhook Origin = "webhook"
+	// OriginConversion is of a value that was dropped on the way through an API version without a place for it.
+	OriginConversion Origin = "conversion"
 )
 
 // RolloutOutcome is how the status that followed a change of a pod template ended.

@@ -31,6 +31,21 @@ type Trial struct {
 	Flags DeployFlags `json:"flags,omitzero"`
 	// Missing, if set, grades the knowledge that an object without evidence of its own does not exist.
 	Missing Evidence `json:"missing,omitempty"`
+	// NoUpgrade is set once it is known that the object's controller, which awaits a change, sees none in the whole release.
+	NoUpgrade bool `json:"no_upgrade,omitempty"`
+	// Variables, if not nil, are what the objects give that a prediction has named in VariablesFrom.
+	Variables map[string]string `json:"variables,omitempty"`
+	// Webhooks are the mutating ones that the deploy will pass through, where no log tells what they do.
+	Webhooks []string `json:"webhooks,omitempty"`
+	// Unreadable says why no server can decode the manifest, where its redaction hides that.
+	Unreadable string `json:"unreadable,omitempty"`
+	// ReleaseNamespace is that of the release that Flags name, if it is known. Installs is set if there is no such release yet.
+	ReleaseNamespace string `json:"release_namespace,omitempty"`
+	Installs         bool   `json:"installs,omitempty"`
+	// ReleaseStyle is how that release was last deployed, if there is one.
+	ReleaseStyle *DeployStyle `json:"release_style,omitempty"`
+	// Leaves, if set, takes the place of Manifest and Flags: the object has left this application's manifests.
+	Leaves *Membership `json:"leaves,omitempty"`
 	// Rehearsal, if set, takes the place of all but Object.
 	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
 }
@@ -43,6 +58,7 @@ const (
 	VerdictCreated   Verdict = "created"
 	VerdictChanged   Verdict = "changed"
 	VerdictUnchanged Verdict = "unchanged"
+	VerdictDeleted   Verdict = "deleted"
 	VerdictRefused   Verdict = "refused"
 	VerdictUnknown   Verdict = "unknown"
 )
@@ -52,6 +68,10 @@ type Prediction struct {
 	Verdict  Verdict
 	Evidence Evidence
 	Style    DeployStyle
+	// Deployer is the application that has the object, if there is one.
+	Deployer DeployerName
+	// Idle is set on a hook that the deploy does not run.
+	Idle bool
 	// AsOf is the time of the object's last evidence; zero if there is none.
 	AsOf time.Time
 	// Reason says why a deploy is refused or skipped, or why nothing can be told.
@@ -61,6 +81,11 @@ type Prediction struct {
 	// Changes is empty if the deploy is refused.
 	Changes  []PredictedChange
 	Findings []PredictedFinding
+	// Awaiting names the deployer, if it deploys only once one of its manifests changes. SameManifest is set if this one has not.
+	Awaiting     DeployerName
+	SameManifest bool
+	// VariablesFrom names the objects that would tell the values of the manifest's variables.
+	VariablesFrom []Object
 }
 
 // PredictedChange is a leaf whose value a deploy would change.
@@ -69,6 +94,8 @@ type PredictedChange struct {
 	Old, New Value
 	// Routine marks a change that tells a reader nothing: the tool's bookkeeping, or a list item's key.
 	Routine bool
+	// Reorder marks a list whose items only change places. Old and New then list their keys.
+	Reorder bool
 }
 
 // PredictedFinding is a finding that a deploy would raise.
@@ -93,8 +120,8 @@ const (
 // FindingStates lists the states, the most pressing first.
 func FindingStates() []FindingState { return []FindingState{StateOpen, StateUnknown, StateFixed} }
 
-// Standing is the state of the findings that share a Thread: the rounds of one loss.
-type Standing struct {
+// ThreadState is the state of the findings that share a Thread: the rounds of one loss.
+type ThreadState struct {
 	Thread string
 	State  FindingState
 	// FixedBy is the audit id of the write that fixed them, if one is known.

@@ -3,6 +3,7 @@ package model
 import (
 	"bytes"
 	"encoding/json"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -23,6 +24,15 @@ const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 // LastAppliedPath is where an object has that annotation.
 var LastAppliedPath = FieldPath("metadata", "annotations", LastAppliedAnnotation)
 
+// Quote is the value of a string. It leaves <, > and & as they are.
+func Quote(text string) Value {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes
+	return Value(strings.TrimSuffix(out.String(), "\n"))
+}
+
 // CellOf is the value of a cell that DuckDB has spelt as JSON.
 func CellOf(text string) Value {
 	switch {
@@ -39,6 +49,9 @@ func CellOf(text string) Value {
 	}
 	return Value(compact.String())
 }
+
+// NumberValue spells an integer.
+func NumberValue(n int64) Value { return Value(strconv.FormatInt(n, 10)) }
 
 // MarshalJSON writes the value itself, or null.
 func (v Value) MarshalJSON() ([]byte, error) {

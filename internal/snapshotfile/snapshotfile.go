@@ -35,7 +35,7 @@ type Line struct {
 	At   time.Time             `json:"at"`
 	model.Object
 	UID string `json:"uid,omitempty"`
-	// Key is the fingerprint of the key, on the lines about Secrets.
+	// Key is the fingerprint of the key, on the lines about Secrets and on all others that hold a hash.
 	Key string `json:"key,omitempty"`
 	// Body is already redacted. Hashing it again would make every Secret look changed.
 	Body model.Value `json:"object,omitempty"`
@@ -48,7 +48,8 @@ func (s *Line) IsComplete() bool {
 	if s.Kind == Undiscovered {
 		return !s.At.IsZero() && s.Group != ""
 	}
-	isObject := s.Kind == model.Absence || (s.Kind == model.Snapshot || s.Kind == model.Manifest && s.Release != nil) && strings.HasPrefix(string(s.Body), "{")
+	needsBody := s.Kind == model.Snapshot || s.Kind == model.Manifest && s.Release != nil
+	isObject := s.Kind == model.Absence || needsBody && strings.HasPrefix(string(s.Body), "{")
 	return !s.At.IsZero() && s.Resource != "" && (isObject && s.Name != "" || s.Kind == model.Listing && s.Name == "")
 }
 
@@ -64,7 +65,7 @@ func Write(w io.Writer, batch model.Batch, key []byte) error {
 	for i := range batch.Observations {
 		o := &batch.Observations[i]
 		line := Line{Kind: o.Kind, At: o.Received, Object: o.Object, UID: o.UID, Body: cmp.Or(o.Response, o.Request), Release: o.Release}
-		if o.Object.IsSecret() {
+		if o.Object.IsSecret() || o.HoldsHash() {
 			line.Key = model.KeyFingerprint(key)
 		}
 		if err := encoder.Encode(line); err != nil {

@@ -32,7 +32,8 @@ func partsOf(value model.Value) (parts []string) {
 	)
 	switch raw := []byte(value); {
 	case json.Unmarshal(raw, &text) == nil:
-		if inner := model.Value(strings.TrimSpace(text)); isComposite(inner) && json.Valid([]byte(inner)) && !strings.Contains(string(inner), "\n") {
+		inner := model.Value(strings.TrimSpace(text))
+		if isComposite(inner) && json.Valid([]byte(inner)) && !strings.Contains(string(inner), "\n") {
 			return partsOf(inner)
 		}
 		return strings.Split(strings.TrimSuffix(text, "\n"), "\n")

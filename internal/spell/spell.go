@@ -3,6 +3,7 @@
 package spell
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -51,13 +52,30 @@ func Rollout(outcome model.RolloutOutcome) string {
 
 var shellSafe = regexp.MustCompile(`^[\w./:@=+-]+$`)
 
-// ShellLine spells a command for a POSIX shell.
+// ShellLine spells a command for a POSIX shell, on one line whatever its arguments hold.
 func ShellLine(args ...string) string {
 	quoted := make([]string, len(args))
 	for i, arg := range args {
-		if quoted[i] = arg; !shellSafe.MatchString(arg) {
-			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
+		quoted[i] = shellWord(arg)
 	}
 	return strings.Join(quoted, " ")
+}
+
+func shellWord(arg string) string {
+	switch {
+	case shellSafe.MatchString(arg):
+		return arg
+	case Sanitize(arg) == arg:
+		return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	// Only between $' and ' does a shell read escapes, and so take a control character that is not printed as one.
+	var escaped strings.Builder
+	for _, b := range []byte(arg) {
+		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
+			fmt.Fprintf(&escaped, `\%03o`, b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return "$'" + escaped.String() + "'"
 }

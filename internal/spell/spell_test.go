@@ -81,3 +81,16 @@ func TestDifference(t *testing.T) {
 		}
 	}
 }
+
+func TestAShellReadsALineAsItsArguments(t *testing.T) {
+	for arg, want := range map[string]string{
+		"deploy/web":           `deploy/web`,
+		"it's":                 `'it'\''s'`,
+		"a\nkubectl delete 'x": `$'a\012kubectl delete \047x'`,
+		"\\n\u202e":            `$'\134n\342\200\256'`,
+	} {
+		if got := ShellLine(arg); got != want {
+			t.Errorf("%q is spelt %s, want %s", arg, got, want)
+		}
+	}
+}

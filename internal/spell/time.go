@@ -1,19 +1,21 @@
 package spell
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
 // zone is where the reader is. Like time.Local, it is one for the process.
-var zone = time.UTC
+var zone atomic.Pointer[time.Location]
 
 // SetZone chooses the zone in which times are spelt. Call it before anything is.
-func SetZone(location *time.Location) { zone = location }
+func SetZone(location *time.Location) { zone.Store(location) }
 
 // Local is a moment in the reader's zone.
-func Local(at time.Time) time.Time { return at.In(zone) }
+func Local(at time.Time) time.Time { return at.In(cmp.Or(zone.Load(), time.UTC)) }
 
 // Zone names the reader's zone at a moment: UTC, or an offset, which unlike an abbreviation means one thing.
 func Zone(at time.Time) string { return strings.Replace(Local(at).Format("Z07:00"), "Z", "UTC", 1) }

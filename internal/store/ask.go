@@ -54,7 +54,8 @@ func (s *Store) Spool(ctx context.Context, query string, args ...any) (*os.File,
 	path := filepath.Join(s.spillFolder, rand.Text()+".csv")
 	defer os.Remove(path)
 	err := s.Ask(ctx, func(conn *sql.Conn) error {
-		_, err := conn.ExecContext(ctx, fmt.Sprintf("COPY (%s) TO %s (FORMAT csv, NULLSTR 'null', USE_TMP_FILE false)", query, literal(path)), args...)
+		_, err := conn.ExecContext(ctx,
+			fmt.Sprintf("COPY (%s) TO %s (FORMAT csv, NULLSTR 'null', USE_TMP_FILE false)", query, literal(path)), args...)
 		return err
 	})
 	if err != nil {

@@ -158,7 +158,8 @@ func (s *Store) Rewrite(ctx context.Context, key Setting, value string) error {
 	if reopenErr != nil {
 		return errors.Join(err, reopenErr)
 	}
-	s.engine, s.rowsAllowedFor = reopened, 0
+	s.engine = reopened
+	s.rowsAllowedFor.Store(0)
 	return errors.Join(err, s.allowForDeletes(ctx, s.db))
 }
 
@@ -174,13 +175,4 @@ func replaceFile(path string, build func(draft string) error) error {
 		}
 		return os.Rename(draft, path)
 	})
-}
-
-func withDraft(path string, work func(draft string) error) error {
-	folder, err := os.MkdirTemp(filepath.Dir(path), "."+filepath.Base(path)+".new-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-	return work(filepath.Join(folder, "draft.duckdb"))
 }

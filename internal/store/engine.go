@@ -70,10 +70,12 @@ func start(ctx context.Context, options Options, spillFolder string, setup ...st
 	if options.MemoryLimit > 0 {
 		statements = append(statements, fmt.Sprintf("SET memory_limit = '%dB'", options.MemoryLimit))
 	}
+	keepHeapTight()
 	if options.ReadOnly || options.WriterShare > 0 {
-		keepHeapTight()
+		shareOneHeap()
 		// What one question frees goes back to the system, since the next may run on another thread.
-		statements = append(statements, "SET allocator_flush_threshold = '16MiB'", "SET allocator_bulk_deallocation_flush_threshold = '16MiB'")
+		statements = append(statements, "SET allocator_flush_threshold = '16MiB'",
+			"SET allocator_bulk_deallocation_flush_threshold = '16MiB'")
 	}
 	var disk syscall.Statfs_t
 	if options.WriterShare > 0 && syscall.Statfs(filepath.Dir(spillFolder), &disk) == nil {

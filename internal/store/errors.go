@@ -44,7 +44,8 @@ type NewerFormatError struct {
 }
 
 func (e *NewerFormatError) Error() string {
-	return fmt.Sprintf("%s has database format %d, and this fieldtrail reads up to format %d; upgrade fieldtrail (the file was not changed)",
+	return fmt.Sprintf("%s has database format %d, and this fieldtrail reads up to format %d; "+
+		"upgrade fieldtrail (the file was not changed)",
 		e.Path, e.Format, Format)
 }
 
@@ -65,7 +66,8 @@ func explainOpen(path string, err error) error {
 	case strings.Contains(message, "Trying to read a database file with version number"):
 		return fmt.Errorf("%s was written by a newer DuckDB; upgrade fieldtrail (the file was not changed)", path)
 	case strings.Contains(message, "Permission denied"):
-		return fmt.Errorf("cannot open %s: permission denied; a database is private to the user who made it, so run as that user, or ask for a copy", path)
+		return fmt.Errorf("cannot open %s: permission denied; a database is private to the user who made it, so run as that user, "+
+			"or ask for a copy", path)
 	default:
 		return cmp.Or(knownCause(path, err), fmt.Errorf("cannot open %s: %w", path, err))
 	}
@@ -75,7 +77,8 @@ func explainOpen(path string, err error) error {
 var (
 	outOfMemory = regexp.MustCompile(`Out of Memory Error|(could not|failed to) (allocate|pin) (block|data) of size`)
 	outOfDisk   = regexp.MustCompile(`No space left on device|Disk quota exceeded|File too large|max_temp_directory_size`)
-	corrupt     = regexp.MustCompile(`Corrupt (database|WAL) file|Could not read (enough|all) bytes from file|^Serialization Error|Failure while replaying WAL`)
+	corrupt     = regexp.MustCompile(`Corrupt (database|WAL) file|Could not read (enough|all) bytes from file|` +
+		`^Serialization Error|Failure while replaying WAL`)
 )
 
 // knownCause words a failure of DuckDB's that is no fault of the SQL. For any other it returns nil.
@@ -87,7 +90,8 @@ func knownCause(path string, err error) error {
 	cause, _, _ := strings.Cut(failure.Msg, "\n")
 	switch {
 	case outOfDisk.MatchString(failure.Msg):
-		return fmt.Errorf("cannot go on with %s: the disk is full; nothing stored earlier is lost, so free some space and run the command again (%s)", path, cause)
+		return fmt.Errorf("cannot go on with %s: the disk is full; nothing stored earlier is lost, "+
+			"so free some space and run the command again (%s)", path, cause)
 	case outOfMemory.MatchString(failure.Msg):
 		return fmt.Errorf("%w for this work on %s; raise --memory-limit and run the command again (%s)", ErrMemory, path, cause)
 	case corrupt.MatchString(failure.Msg):
@@ -107,5 +111,6 @@ func (s *Store) explainWrite(err error) error {
 }
 
 func notOurs(path string) error {
-	return fmt.Errorf("%s is not a fieldtrail database (it was not changed); --db names the database, and logs are arguments of fieldtrail ingest", path)
+	return fmt.Errorf("%s is not a fieldtrail database (it was not changed); --db names the database, "+
+		"and logs are arguments of fieldtrail ingest", path)
 }

@@ -107,7 +107,8 @@ func (tx *Tx) Digests(ctx context.Context, ids []int64, first, last time.Time) (
 		id      int64
 		digests []byte
 	)
-	err := scan(ctx, tx.conn, `SELECT object_id, digests FROM internal.chunks WHERE last_received >= ? AND first_received <= ? AND `+amongObjects,
+	err := scan(ctx, tx.conn, `SELECT object_id, digests FROM internal.chunks WHERE last_received >= ? AND first_received <= ?
+		AND `+amongObjects,
 		[]any{first, last, idList(ids)}, []any{&id, &digests}, func() {
 			if known[id] == nil {
 				known[id] = Digests{}

@@ -47,7 +47,8 @@ func (s *Store) Export(ctx context.Context, folder, cluster string) ([]Exported,
 	}
 	for _, m := range dir.manifests {
 		if m.Shards != shard.Count && slices.Contains(clusters, m.Cluster) {
-			return nil, fmt.Errorf("%s holds %s in %d shards, and this database is one of %d, so rows would repeat; export to an empty folder",
+			return nil, fmt.Errorf("%s holds %s in %d shards, and this database is one of %d, so rows would repeat; "+
+				"export to an empty folder",
 				folder, clusterCalled(m.Cluster), m.Shards, shard.Count)
 		}
 	}
@@ -57,7 +58,8 @@ func (s *Store) Export(ctx context.Context, folder, cluster string) ([]Exported,
 	}
 	var written []Exported
 	for _, cluster := range clusters {
-		counts, err := export{store: s, dir: dir, cluster: cluster, shard: shard, outdated: outdated != "" || s.IsExport() && s.dir.outdated()}.run(ctx)
+		isOutdated := outdated != "" || s.IsExport() && s.dir.outdated()
+		counts, err := export{store: s, dir: dir, cluster: cluster, shard: shard, outdated: isOutdated}.run(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("cannot export to %s: %w", folder, s.Explain(err))
 		}
@@ -75,7 +77,8 @@ func (s *Store) clustersToExport(ctx context.Context, only string) (clusters []s
 		return nil, err
 	}
 	if pending > 0 {
-		return nil, fmt.Errorf("an ingest into %s did not finish; run it again, or run 'fieldtrail rebuild --pending', before exporting", s.path)
+		return nil, fmt.Errorf("an ingest into %s did not finish; run it again, or run 'fieldtrail rebuild --pending', before exporting",
+			s.path)
 	}
 	var cluster string
 	err = scan(ctx, s.db, `
@@ -125,7 +128,8 @@ func (e export) run(ctx context.Context) ([]Exported, error) {
 	}
 	for i, relation := range exported {
 		var err error
-		if counts[i].Files, err = e.replace(relation, filepath.Join(draft, relation.name)); err != nil {
+		counts[i].Files, err = e.replace(relation, filepath.Join(draft, relation.name))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -134,8 +138,9 @@ func (e export) run(ctx context.Context) ([]Exported, error) {
 }
 
 func (e export) copy(ctx context.Context, relation *view, folder string) (rows int64, err error) {
-	skipped := relation.export == exportShared && e.shard.Index > 0 || relation.export == exportJoined && e.shard != Whole
-	if err := os.MkdirAll(folder, 0o777); err != nil || skipped {
+	isJoined := relation.export == exportJoined || relation.export == exportStored
+	skipped := relation.export == exportShared && e.shard.Index > 0 || isJoined && e.shard != Whole
+	if err := os.MkdirAll(folder, 0o700); err != nil || skipped {
 		return 0, err
 	}
 	columns, target, layout := "*", filepath.Join(folder, e.stem()+".0.parquet"), ""
@@ -143,8 +148,9 @@ func (e export) copy(ctx context.Context, relation *view, folder string) (rows i
 		columns, target = fmt.Sprintf("*, %s::DATE AS day", relation.day), folder
 		layout = ", PARTITION_BY day, FILENAME_PATTERN " + literal(e.stem()+".{i}")
 	}
-	err = e.store.db.QueryRowContext(ctx, fmt.Sprintf("COPY (SELECT %s FROM %s WHERE cluster = $1) TO %s (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 30000%s)",
-		columns, relation.name, literal(target), layout), e.cluster).Scan(&rows)
+	err = e.store.db.QueryRowContext(ctx,
+		fmt.Sprintf("COPY (SELECT %s FROM %s WHERE cluster = $1) TO %s (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 30000%s)",
+			columns, relation.name, literal(target), layout), e.cluster).Scan(&rows)
 	return rows, err
 }
 
@@ -153,7 +159,7 @@ func (e export) replace(relation *view, draft string) (files int, err error) {
 	folder := relation.name + "/" + e.partition()
 	earlier := slices.Concat(e.dir.glob(folder+"/"+e.stem()+".*.parquet"), e.dir.glob(folder+"/*/"+e.stem()+".*.parquet"))
 	// Spark wants each relation's folder to exist, even if it has no rows.
-	if err := os.MkdirAll(filepath.Join(e.dir.root, relation.name), 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Join(e.dir.root, relation.name), 0o700); err != nil {
 		return 0, err
 	}
 	err = fs.WalkDir(os.DirFS(draft), ".", func(file string, entry fs.DirEntry, err error) error {
@@ -161,12 +167,17 @@ func (e export) replace(relation *view, draft string) (files int, err error) {
 			return err
 		}
 		target := filepath.Join(e.dir.root, folder, file)
-		if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 			return err
 		}
 		files++
 		earlier = slices.DeleteFunc(earlier, func(old string) bool { return old == target })
-		return os.Rename(filepath.Join(draft, file), target)
+		// DuckDB makes files that all may read, and an export holds what the database does.
+		drafted := filepath.Join(draft, file)
+		if err := os.Chmod(drafted, 0o600); err != nil {
+			return err
+		}
+		return os.Rename(drafted, target)
 	})
 	for _, file := range earlier {
 		if err == nil {
@@ -178,12 +189,13 @@ func (e export) replace(relation *view, draft string) (files int, err error) {
 
 func (e export) writeManifest(complete bool) error {
 	folder := filepath.Join(e.dir.root, manifestFolder, e.partition())
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(folder, e.stem()+".json"), 0o644, func(w io.Writer) error {
+	return atomicfile.Write(filepath.Join(folder, e.stem()+".json"), 0o600, func(w io.Writer) error {
 		return json.NewEncoder(w).Encode(exportManifest{
-			Format: Format, Schema: schemaDigest(), Cluster: e.cluster, Shard: e.shard.Index, Shards: e.shard.Count, Outdated: e.outdated, Complete: complete,
+			Format: Format, Schema: schemaDigest(), Cluster: e.cluster, Shard: e.shard.Index, Shards: e.shard.Count, Outdated: e.outdated,
+			Complete: complete,
 		})
 	})
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -81,7 +82,8 @@ func openExportDir(ctx context.Context, path string, options Options) (*Store, e
 	case len(dir.manifests) == 0 && !options.ReadOnly:
 		return nil, fmt.Errorf("%s is a folder; --db names a database file, such as %s", path, filepath.Join(path, "fieldtrail.duckdb"))
 	case len(dir.manifests) == 0:
-		return nil, fmt.Errorf("%s is a folder that holds no export; --db names a database file, such as %s", path, filepath.Join(path, "fieldtrail.duckdb"))
+		return nil, fmt.Errorf("%s is a folder that holds no export; --db names a database file, such as %s", path,
+			filepath.Join(path, "fieldtrail.duckdb"))
 	case !options.ReadOnly:
 		return nil, fmt.Errorf("%s is an export, which can only be queried; point --db at a database file", path)
 	}
@@ -102,23 +104,43 @@ func (dir *exportDir) query(v *view) string {
 	if v.name == "shortfalls" {
 		return v.query() + dir.shortfalls()
 	}
-	pattern := v.name + "/*/*.parquet"
+	if v.computed != "" {
+		return v.computed
+	}
+	folder := cmp.Or(v.files, v.name)
+	pattern := folder + "/*/*.parquet"
 	if v.day != "" {
-		pattern = v.name + "/*/*/*.parquet"
+		pattern = folder + "/*/*/*.parquet"
 	}
 	if v.export == exportJoined || v.export == exportRejoined || len(dir.glob(pattern)) == 0 {
 		return v.query()
 	}
 	files := literal(globEscaper.Replace(dir.root) + "/" + pattern)
+	if v.export == exportStored {
+		return fmt.Sprintf("FROM (%s\n) UNION ALL BY NAME FROM read_parquet(%s, hive_partitioning = false)", v.query(), files)
+	}
 	if !slices.ContainsFunc(dir.manifests, func(m exportManifest) bool { return m.Schema != schemaDigest() }) {
 		return fmt.Sprintf("FROM read_parquet(%s, hive_partitioning = false)", files)
 	}
 	// Another version wrote some of the files. The columns that they lack are NULL.
-	return fmt.Sprintf("FROM (%s\n) WHERE false UNION ALL BY NAME FROM read_parquet(%s, hive_partitioning = false, union_by_name = true)", v.query(), files)
+	return fmt.Sprintf("FROM (%s\n) WHERE false UNION ALL BY NAME FROM read_parquet(%s, hive_partitioning = false, union_by_name = true)",
+		v.query(), files)
 }
 
 // IsExport reports whether the store reads an export rather than a database file.
 func (s *Store) IsExport() bool { return s.dir != nil }
+
+// JoinShards lets join fill the tables in memory of an export that holds shards. For any other store it does nothing.
+func (s *Store) JoinShards(ctx context.Context, join func(*Tx) error) error {
+	if !s.IsExport() || !slices.ContainsFunc(s.dir.manifests, func(m exportManifest) bool { return m.Shards > 1 }) {
+		return nil
+	}
+	return s.Explain(s.inTransaction(ctx, true, join))
+}
+
+func (dir *exportDir) isSharded(cluster string) bool {
+	return slices.ContainsFunc(dir.manifests, func(m exportManifest) bool { return m.Cluster == cluster && m.Shards > 1 })
+}
 
 // missingShards counts, for each cluster, those that are not completely exported.
 func (dir *exportDir) missingShards() map[string]int {
@@ -146,7 +168,8 @@ func (dir *exportDir) wholeClusters(only string) (clusters []string, _ error) {
 			continue
 		}
 		if missing[cluster] > 0 {
-			return nil, fmt.Errorf("%s lacks %d of the shards of %s; export every shard into it first", dir.root, missing[cluster], clusterCalled(cluster))
+			return nil, fmt.Errorf("%s lacks %d of the shards of %s; export every shard into it first", dir.root, missing[cluster],
+				clusterCalled(cluster))
 		}
 		clusters = append(clusters, cluster)
 	}
@@ -167,7 +190,8 @@ func clusterCalled(name string) string {
 func (dir *exportDir) shortfalls() (rows string) {
 	for cluster, shards := range dir.missingShards() {
 		if shards > 0 {
-			rows += fmt.Sprintf(" UNION ALL BY NAME SELECT %s AS cluster, 'shards' AS kind, %d AS count, 'they are not completely exported' AS detail", literal(cluster), shards)
+			rows += fmt.Sprintf(" UNION ALL BY NAME SELECT %s AS cluster, 'shards' AS kind, %d AS count, "+
+				"'they are not completely exported' AS detail", literal(cluster), shards)
 		}
 	}
 	if dir.outdated() {

@@ -55,6 +55,9 @@ func compress(raw []byte, records int) Frame {
 	return Frame{Size: len(data), data: data}
 }
 
+// Unload lets go of the bytes of a stored frame.
+func (f *Frame) Unload() { f.data = nil }
+
 // decompress appends the frame's content to raw.
 func (f *Frame) decompress(raw []byte) ([]byte, error) {
 	raw, err := decoder().DecodeAll(f.data, raw)
@@ -95,9 +98,15 @@ func (tx *Tx) Load(ctx context.Context, frames []*Frame) error {
 		})
 }
 
+func (tx *Tx) findLastFrame(ctx context.Context) error {
+	var last int64
+	err := tx.conn.QueryRowContext(ctx, `SELECT coalesce(max(frame_id), 0) FROM internal.frames`).Scan(&last)
+	tx.store.lastFrame.Store(last)
+	return err
+}
+
 func (tx *Tx) addFrame(frame *Frame) {
-	tx.store.lastFrame++
-	frame.ID = tx.store.lastFrame
+	frame.ID = tx.store.lastFrame.Add(1)
 	part := framePart{frame: frame.ID}
 	for part.data = range slices.Chunk(frame.data, partSize) {
 		addFramePart(tx, &part)

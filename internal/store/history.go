@@ -29,7 +29,8 @@ func (tx *Tx) Rewind(ctx context.Context, to Positions) {
 	tx.fail(tx.store.allowForDeletes(ctx, tx.conn))
 	args := to.args()
 	for _, table := range derivedTables() {
-		statement := fmt.Sprintf("DELETE FROM internal.%s t USING %s WHERE t.object_id = p.object_id AND t.%s > p.seq", table.name, positions, table.emittedAt())
+		statement := fmt.Sprintf("DELETE FROM internal.%s t USING %s WHERE t.object_id = p.object_id AND t.%s > p.seq", table.name,
+			positions, table.emittedAt())
 		tx.exec(ctx, statement, args...)
 	}
 }

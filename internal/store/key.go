@@ -34,7 +34,8 @@ func (s *Store) SecretKey() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot get the key for Secrets' values (%s can stand in for the file): %w", KeyVariable, err)
 	}
-	if key = bytes.TrimSpace(key); len(key) == 0 {
+	key = bytes.TrimSpace(key)
+	if len(key) == 0 {
 		return nil, fmt.Errorf("the key file %s is empty; restore it, or delete it to get a new key", path)
 	}
 	return key, nil

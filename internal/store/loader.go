@@ -52,7 +52,8 @@ func (l *loader) end() (textSize int) {
 	if l.tx.err == nil {
 		l.tx.err = l.appender.AppendRow(l.values...)
 	}
-	if l.unflushed += textSize + cellSize*len(l.cells); l.unflushed > flushSize {
+	l.unflushed += textSize + cellSize*len(l.cells)
+	if l.unflushed > flushSize {
 		l.flush()
 	}
 	l.above, l.cells = l.cells, l.above[:0]
@@ -95,14 +96,16 @@ func (l *loader) spreadOut(textSize int) {
 }
 
 func (l *loader) flush() {
-	if l.unflushed = 0; l.tx.err == nil {
+	l.unflushed = 0
+	if l.tx.err == nil {
 		l.tx.err = l.appender.Flush()
 	}
 }
 
 // close writes the remaining rows, unless the transaction has failed.
 func (l *loader) close() {
-	if l.flush(); l.appender != nil {
+	l.flush()
+	if l.appender != nil {
 		_ = errors.Join(l.appender.Clear(), l.appender.Close()) // nothing is left to write
 	}
 }

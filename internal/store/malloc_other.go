@@ -4,4 +4,6 @@ package store
 
 func keepHeapTight() {}
 
+func shareOneHeap() {}
+
 func trimHeap() {}

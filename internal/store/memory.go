@@ -16,17 +16,25 @@ func (s *Store) allowForDeletes(ctx context.Context, q querier) error {
 	var rows int64
 	err := scan(ctx, q, `SELECT coalesce(sum(estimated_size), 0)::BIGINT FROM duckdb_tables() WHERE schema_name = 'internal'`,
 		nil, []any{&rows}, func() {})
-	if err != nil || rows <= s.rowsAllowedFor {
+	if err != nil || rows <= s.rowsAllowedFor.Load() {
 		return err
 	}
-	s.rowsAllowedFor = rows
+	s.rowsAllowedFor.Store(rows)
 	return s.limitMemory(ctx, 0)
 }
 
-func (s *Store) memoryLimit() int64 {
+// heldForDeletes is the most that DuckDB holds to remember deleted rows.
+func (s *Store) heldForDeletes() int64 {
 	const bytesPerRow = 24 // 16 in a full row group, and some are not full
-	return s.options.MemoryLimit + bytesPerRow*s.rowsAllowedFor
+	return bytesPerRow * s.rowsAllowedFor.Load()
 }
+
+// WorkingMemory is what deleted rows leave of DuckDB's limit. The limit is raised only once the spare part is used up.
+func (s *Store) WorkingMemory() int64 {
+	return s.options.MemoryLimit - min(s.heldForDeletes(), s.options.SpareMemory)
+}
+
+func (s *Store) memoryLimit() int64 { return s.WorkingMemory() + s.heldForDeletes() }
 
 func (s *Store) limitMemory(ctx context.Context, extra int64) error {
 	_, err := s.db.ExecContext(ctx, fmt.Sprintf("SET memory_limit = '%dB'", s.memoryLimit()+extra))
@@ -48,6 +56,7 @@ func (s *Store) withReserve(ctx context.Context, end func() error) error {
 // list() and string_agg(), eats into Options.WriterShare. Whoever runs questions must then stop them.
 func (s *Store) UnderMemoryPressure(ctx context.Context) bool {
 	var used int64
-	err := s.db.QueryRowContext(context.WithoutCancel(ctx), `SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'ALLOCATOR'`).Scan(&used)
+	err := s.db.QueryRowContext(context.WithoutCancel(ctx),
+		`SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'ALLOCATOR'`).Scan(&used)
 	return errors.Is(s.Explain(err), ErrMemory) || s.options.MemoryLimit > 0 && used > s.options.MemoryLimit-s.options.WriterShare
 }

@@ -23,9 +23,12 @@ func (n News) Spares(c *Checkpoint) bool {
 	return c.Settled || c.Survives(&model.Observation{Received: n.Earliest, ResourceVersion: n.ResourceVersion})
 }
 
-// NewsOf sums up one or more observations.
-func NewsOf(observations []*model.Observation) News {
-	news := News{Earliest: observations[0].Received}
+// NewsOf sums up observations. It is nil if there are none.
+func NewsOf(observations []*model.Observation) *News {
+	if len(observations) == 0 {
+		return nil
+	}
+	news := &News{Earliest: observations[0].Received}
 	for _, o := range observations {
 		if o.ResourceVersion != 0 && (news.ResourceVersion == 0 || o.ResourceVersion < news.ResourceVersion) {
 			news.ResourceVersion = o.ResourceVersion
@@ -36,7 +39,7 @@ func NewsOf(observations []*model.Observation) News {
 }
 
 // Mark makes an object pending.
-func (tx *Tx) Mark(id int64, news News) { addPending(tx, &mark{id, tx.store.lastFrame, news}) }
+func (tx *Tx) Mark(id int64, news News) { addPending(tx, &mark{id, tx.store.lastFrame.Load(), news}) }
 
 type mark struct {
 	objectID, arrival int64
@@ -72,11 +75,12 @@ func (tx *Tx) MarkMembers(ctx context.Context, collections map[model.Object]News
 		FROM (SELECT object_id, cluster, api_group, resource, unnest([namespace, '']) AS namespace FROM internal.objects WHERE name <> '')
 		JOIN (SELECT unnest(from_json(?, '[{"cluster": "VARCHAR", "api_group": "VARCHAR", "resource": "VARCHAR",
 			"namespace": "VARCHAR", "earliest": "BIGINT", "version": "UBIGINT"}]'), recursive := true))
-		USING (cluster, api_group, resource, namespace)`, tx.store.lastFrame, jsonText(marks))
+		USING (cluster, api_group, resource, namespace)`, tx.store.lastFrame.Load(), jsonText(marks))
 }
 
 // MarkAll makes every object pending from its start.
 func (tx *Tx) MarkAll(ctx context.Context) {
+	tx.outdateEffects(ctx)
 	tx.exec(ctx, `INSERT INTO internal.pending (object_id, arrival, never_derived) SELECT object_id, rowid, false FROM internal.objects`)
 }
 
@@ -112,7 +116,8 @@ func (tx *Tx) News(ctx context.Context, ids []int64) (map[int64]News, error) {
 	return pending, err
 }
 
-// Unmark says that the objects' rows reflect all their evidence.
+// Unmark says that the objects' rows reflect all their evidence, and are yet to be joined.
 func (tx *Tx) Unmark(ctx context.Context, ids []int64) {
+	tx.MarkUnjoined(ctx, ids)
 	tx.exec(ctx, `DELETE FROM internal.pending WHERE `+amongObjects, idList(ids))
 }

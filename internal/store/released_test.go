@@ -11,7 +11,7 @@ import (
 
 func openReleased(t *testing.T, options Options) *Store {
 	t.Helper()
-	packed, err := os.ReadFile("../database/testdata/released/format1.duckdb.zst")
+	packed, err := os.ReadFile("../../database/testdata/released/format1.duckdb.zst")
 	check(t, err)
 	file, err := decoder().DecodeAll(packed, nil)
 	check(t, err)

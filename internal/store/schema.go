@@ -12,7 +12,7 @@ import (
 )
 
 // Format is the version of the tables and of the layout of a chunk. The views are no part of it.
-const Format = 2
+const Format = 3
 
 // schemaDigest identifies the declared tables and views. A database records those that it has.
 var schemaDigest = sync.OnceValue(func() string {
@@ -26,6 +26,24 @@ var schemaDigest = sync.OnceValue(func() string {
 	fmt.Fprint(digest, glossary)
 	return strconv.FormatUint(digest.Sum64(), 16)
 })
+
+// keepJoinsOfFormat2 stores what that format's views computed for each question, while the file still has those views.
+const keepJoinsOfFormat2 = `
+	INSERT INTO internal.joined_deploys BY NAME FROM deploys;
+	INSERT INTO internal.joined_deploy_writes BY NAME
+		SELECT d.*, w.ts FROM internal.deploy_writes d JOIN internal.tool_writes w USING (object_id, seq);
+	INSERT INTO internal.joined_effects BY NAME FROM effects;
+	INSERT INTO internal.joined_places BY NAME SELECT DISTINCT cluster, namespace FROM effects;
+	DROP VIEW internal.deploy_facts;
+	DROP VIEW internal.symptom_facts;
+	DROP VIEW internal.trigger_facts;
+	DROP MACRO TABLE internal.damage_in;
+	DROP MACRO TABLE internal.pod_ailments_in;
+	DROP MACRO TABLE internal.pod_deletions_in;
+	DROP TABLE internal.symptoms;
+	DROP TABLE internal.triggers;
+	DROP TABLE IF EXISTS internal.ignore_rules;
+`
 
 // migrate gives a database of any format up to Format, or an empty one, the declared tables
 // and views, in one transaction. Formats differ only by what was added, which is NULL in old rows.
@@ -41,7 +59,8 @@ func migrate(ctx context.Context, db *sql.DB, query func(*view) string) error {
 		return err
 	}
 	settings := map[Setting]string{settingFormat: strconv.Itoa(Format), settingSchema: schemaDigest()}
-	if format, _ := getSetting(ctx, db, settingFormat); format == "1" { // an empty database has no settings
+	format, _ := getSetting(ctx, db, settingFormat) // an empty database has no settings
+	if format == "1" {
 		settings[SettingUnscrubbed], settings[SettingOutdated] = "true", "true"
 	}
 	var statements strings.Builder
@@ -52,6 +71,9 @@ func migrate(ctx context.Context, db *sql.DB, query func(*view) string) error {
 		if len(existing) > 0 && definition != "" && t.addHistory != nil {
 			settings[SettingOutdated] = "true"
 		}
+	}
+	if format == "2" {
+		statements.WriteString(keepJoinsOfFormat2)
 	}
 	for _, v := range views() {
 		statements.WriteString(v.definition(query(v)))

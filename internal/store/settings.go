@@ -20,8 +20,8 @@ const (
 	SettingClusters Setting = "clusters"
 	// SettingKey is a fingerprint of the key under which Secrets' values are hashed.
 	SettingKey Setting = "key"
-	// SettingIgnoreRules holds the ignore rules under which the rows were derived, as JSON.
-	SettingIgnoreRules Setting = "ignore_rules"
+	// SettingDeployers holds the deployers' settings under which the rows were derived, as JSON.
+	SettingDeployers Setting = "deploy_settings"
 	// SettingOutdated is set from a migration that added columns until the rows are to be derived again.
 	SettingOutdated Setting = "outdated"
 	// SettingUnscrubbed is set while the file may hold values that format 1 did not redact.

@@ -19,7 +19,8 @@ var addShortfall = declare("shortfalls", func(r *row, s *model.Shortfall) {
 func (tx *Tx) Shortfalls(ctx context.Context) (all []model.Shortfall, err error) {
 	var s model.Shortfall
 	err = scan(ctx, tx.conn, `
-		SELECT cluster, kind, source, coalesce(since, TIMESTAMP '0001-01-01'), coalesce(until, TIMESTAMP '0001-01-01'), detail FROM internal.shortfalls`,
+		SELECT cluster, kind, source, coalesce(since, TIMESTAMP '0001-01-01'), coalesce(until, TIMESTAMP '0001-01-01'), detail
+		FROM internal.shortfalls`,
 		nil, []any{&s.Cluster, &s.Kind, &s.Source, &s.From, &s.To, &s.Detail}, func() { all = append(all, s) })
 	return all, err
 }

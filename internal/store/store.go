@@ -25,8 +25,10 @@ type Options struct {
 	ReadOnly bool
 	// Create makes the database if it does not exist.
 	Create bool
-	// MemoryLimit bounds DuckDB's own memory, in bytes, apart from some for each stored row. Zero leaves DuckDB's default.
+	// MemoryLimit bounds DuckDB's own memory, in bytes. What stored rows need beyond SpareMemory comes on top. Zero leaves DuckDB's default.
 	MemoryLimit int64
+	// SpareMemory is the part of MemoryLimit that gives way to what DuckDB needs for each stored row.
+	SpareMemory int64
 	// SoftLimit lifts MemoryLimit for a question that cannot be answered within it.
 	SoftLimit bool
 	// WriterShare is the part of MemoryLimit that questions must leave to a writer beside them.
@@ -52,10 +54,10 @@ type Store struct {
 	// questions counts the calls of Ask that are running.
 	questions atomic.Int32
 
-	// writing admits one writing transaction at a time, and guards the fields below it.
+	// writing admits one update at a time.
 	writing        sync.Mutex
-	lastFrame      int64
-	rowsAllowedFor int64
+	lastFrame      atomic.Int64
+	rowsAllowedFor atomic.Int64
 }
 
 // Open opens the database at path, and migrates it if its format or its views are not this program's. If
@@ -89,7 +91,8 @@ func Open(ctx context.Context, path string, options Options) (*Store, error) {
 	}
 	writing := options
 	writing.ReadOnly = false
-	if s, current, err = openFile(ctx, path, writing); err == nil && !current {
+	s, current, err = openFile(ctx, path, writing)
+	if err == nil && !current {
 		if err := migrate(ctx, s.db, (*view).query); err != nil {
 			return nil, errors.Join(fmt.Errorf("cannot migrate %s, which stays as it was: %w", path, s.Explain(err)), s.Close())
 		}
@@ -140,7 +143,8 @@ func attachWhenFree(ctx context.Context, path string, options Options) (*engine,
 			return e, nil
 		}
 		err = explainOpen(path, err)
-		if _, locked := errors.AsType[*LockedError](err); !locked || time.Now().After(deadline) {
+		_, locked := errors.AsType[*LockedError](err)
+		if !locked || time.Now().After(deadline) {
 			return nil, err
 		}
 		if !clock.Pause(ctx, 100*time.Millisecond) {
@@ -202,7 +206,7 @@ func (s *Store) Files() []string { return []string{s.path, s.path + walSuffix, s
 // Pending counts the objects whose rows lag behind their evidence, as they do
 // after an interrupted ingest. The next writer catches them up.
 func (s *Store) Pending(ctx context.Context) (objects int, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT count(DISTINCT object_id) FROM internal.pending`).Scan(&objects)
+	err = s.db.QueryRowContext(ctx, `SELECT count(DISTINCT object_id) FROM internal.backlog`).Scan(&objects)
 	return objects, err
 }
 

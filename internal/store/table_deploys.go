@@ -43,6 +43,8 @@ func init() {
 		r.text("change_cause", w.ChangeCause)
 		r.boolean("failed", w.Failed)
 		r.boolean("is_record", w.Record)
+		r.text("part", string(w.Part))
+		r.boolean("spanned", w.Spanned)
 	})
 	declareDerived("intents", func(h *model.History) []model.Intent { return h.Intents }, func(r *row, i *model.Intent) {
 		r.integer("emitted_at", model.AtEnd)
@@ -54,16 +56,18 @@ func init() {
 		r.text("audit_id", i.AuditID)
 		r.text("evidence", string(i.Evidence))
 	})
-	declareDerived("unknown_intents", func(h *model.History) []model.UnknownIntent { return h.UnknownIntents }, func(r *row, u *model.UnknownIntent) {
+	declareDerived("unknown_intents", func(h *model.History) []model.UnknownIntent { return h.UnknownIntents },
+		func(r *row, u *model.UnknownIntent) {
+			r.integer("emitted_at", model.AtEnd)
+			r.timestamp("ts", u.At)
+			r.actor(u.Actor)
+			r.text("tool", string(u.Tool))
+			r.text("reason", u.Reason)
+		})
+	deploySettings := func(h *model.History) []model.DeploySettings { return h.DeploySettings }
+	declareDerived("deploy_settings", deploySettings, func(r *row, settings *model.DeploySettings) {
 		r.integer("emitted_at", model.AtEnd)
-		r.timestamp("ts", u.At)
-		r.actor(u.Actor)
-		r.text("tool", string(u.Tool))
-		r.text("reason", u.Reason)
-	})
-	declareDerived("ignore_rules", func(h *model.History) []model.IgnoreRule { return h.IgnoreRules }, func(r *row, rule *model.IgnoreRule) {
-		r.integer("emitted_at", model.AtEnd)
-		r.text("rule", jsonText(rule))
+		r.text("settings", jsonText(settings))
 	})
 }
 
@@ -72,15 +76,15 @@ func (r *row) application(a model.Application) {
 	r.text("application_namespace", a.Namespace)
 }
 
-// IgnoreRules lists the rules that the analysis has found, in a fixed order.
-func (tx *Tx) IgnoreRules(ctx context.Context) (rules []model.IgnoreRule, err error) {
+// DeploySettings lists the settings that the analysis has found, in a fixed order.
+func (tx *Tx) DeploySettings(ctx context.Context) (all []model.DeploySettings, err error) {
+	const list = "SELECT '[' || coalesce(string_agg(settings, ',' ORDER BY settings), '') || ']' FROM internal.deploy_settings"
 	var text string
-	err = scan(ctx, tx.conn, "SELECT '[' || coalesce(string_agg(rule, ',' ORDER BY rule), '') || ']' FROM internal.ignore_rules", nil, []any{&text}, func() {})
-	if err != nil {
+	if err := scan(ctx, tx.conn, list, nil, []any{&text}, func() {}); err != nil {
 		return nil, err
 	}
-	err = json.Unmarshal([]byte(text), &rules)
-	return rules, err
+	err = json.Unmarshal([]byte(text), &all)
+	return all, err
 }
 
 // MarkApplications makes pending the objects that some applications want something of. Their checkpoints still hold.
@@ -88,5 +92,20 @@ func (tx *Tx) MarkApplications(ctx context.Context, names []string) {
 	tx.exec(ctx, `
 		INSERT INTO internal.pending (object_id, arrival, earliest, never_derived)
 		SELECT DISTINCT object_id, ?, TIMESTAMP '9999-01-01', false FROM internal.intents
-		WHERE application IN (SELECT unnest(?::VARCHAR::JSON::VARCHAR[]))`, tx.store.lastFrame, jsonText(names))
+		WHERE application IN (SELECT unnest(?::VARCHAR::JSON::VARCHAR[]))`, tx.store.lastFrame.Load(), jsonText(names))
+}
+
+// MarkShared makes pending the objects over which one of some applications has met another. It reports whether there is one.
+func (tx *Tx) MarkShared(ctx context.Context, names []string) (marked bool, err error) {
+	if len(names) == 0 {
+		return false, nil
+	}
+	const mark = `
+		INSERT INTO internal.pending (object_id, arrival, earliest, never_derived)
+		SELECT DISTINCT object_id, ?, TIMESTAMP '9999-01-01', false FROM internal.findings
+		WHERE deployer <> other_deployer AND list_has_any(?::VARCHAR::JSON::VARCHAR[],
+			[regexp_extract(deployer, '[^ /]+$'), regexp_extract(other_deployer, '[^ /]+$')])
+		RETURNING true`
+	err = scan(ctx, tx.conn, mark, []any{tx.store.lastFrame.Load(), jsonText(names)}, []any{&marked}, func() {})
+	return marked, err
 }

@@ -1,6 +1,9 @@
 package store
 
-import "github.com/fieldtrail/fieldtrail/internal/model"
+import (
+	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
+)
 
 func init() {
 	declareDerived("steps", func(h *model.History) []model.Step { return h.Steps }, func(r *row, s *model.Step) {
@@ -25,11 +28,12 @@ func init() {
 		r.optionalBoolean("forced", s.Forced)
 		r.text("outcome", string(s.Outcome))
 		r.optionalInteger("code", s.Code)
+		r.text("message", s.Message)
 		r.text("impersonator", s.Impersonator)
 		r.text("user_agent", s.UserAgent)
 		r.text("source_ip", s.SourceIP)
-		r.text("actor_class", string(s.Class()))
-		r.text("tool", string(model.ToolOf(s.Manager, s.UserAgent)))
+		r.text("actor_class", string(tool.ClassOf(s.Actor)))
+		r.text("tool", string(tool.Of(s.Manager, s.UserAgent).Name))
 		r.text("groups", optionalJSON(s.Groups))
 		r.text("extra", optionalObject(s.Extra))
 		r.text("generate_name", s.GenerateName)

@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Tx is a transaction. It is for one goroutine at a time. The methods that write
@@ -26,22 +28,37 @@ func (s *Store) View(ctx context.Context, read func(*Tx) error) error {
 // Update runs write in a transaction, which is durable if Update returns nil
 // and has no effect if write fails.
 func (s *Store) Update(ctx context.Context, write func(*Tx) error) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	return s.explainWrite(s.transact(ctx, true, func(tx *Tx) error {
-		if s.lastFrame == 0 {
-			if err := tx.conn.QueryRowContext(ctx, `SELECT coalesce(max(frame_id), 0) FROM internal.frames`).Scan(&s.lastFrame); err != nil {
-				return err
-			}
-		}
-		return write(tx)
-	}))
+	return s.UpdateSideBySide(ctx, []func(*Tx) error{write})
 }
 
-func (s *Store) transact(ctx context.Context, writes bool, body func(*Tx) error) (err error) {
+// UpdateSideBySide is Update for several writes at once, which must not delete or change the same rows.
+// Each has a transaction of its own, so one may be durable although another fails.
+func (s *Store) UpdateSideBySide(ctx context.Context, writes []func(*Tx) error) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.lastFrame.Load() == 0 {
+		if err := s.transact(ctx, false, func(tx *Tx) error { return tx.findLastFrame(ctx) }); err != nil {
+			return s.explainWrite(err)
+		}
+	}
+	if len(writes) > 1 {
+		defer trimHeap()
+	}
+	var group errgroup.Group
+	for _, write := range writes {
+		group.Go(func() error { return s.transact(ctx, true, write) })
+	}
+	return s.explainWrite(group.Wait())
+}
+
+func (s *Store) transact(ctx context.Context, writes bool, body func(*Tx) error) error {
 	if s.IsExport() {
 		return fmt.Errorf("%s is an export, which holds no evidence; point --db at the database that it came from", s.path)
 	}
+	return s.inTransaction(ctx, writes, body)
+}
+
+func (s *Store) inTransaction(ctx context.Context, writes bool, body func(*Tx) error) (err error) {
 	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return err

@@ -40,7 +40,8 @@ func (c *Chunk) split(raw []byte) ([]record, error) {
 	}
 	field := func() (field []byte) {
 		length := number()
-		if intact = intact && length <= uint64(len(raw)); intact {
+		intact = intact && length <= uint64(len(raw))
+		if intact {
 			field, raw = raw[:length], raw[length:]
 		}
 		return field

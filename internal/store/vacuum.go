@@ -14,7 +14,8 @@ func (s *Store) PaceVacuum(ctx context.Context) error {
 	return s.Update(ctx, func(tx *Tx) error {
 		recorded, err := tx.Setting(ctx, settingUnvacuumed)
 		writers, _ := strconv.Atoi(recorded) // none at first
-		if writers = (writers + 1) % vacuumEvery; writers > 0 {
+		writers = (writers + 1) % vacuumEvery
+		if writers > 0 {
 			tx.exec(ctx, "SET max_vacuum_tasks = 0")
 		}
 		tx.Set(ctx, settingUnvacuumed, strconv.Itoa(writers))

@@ -24,7 +24,9 @@ var (
 //	-- verb: create, update or ...   what a column means
 //	-- @day ts                       the column by whose day an export is partitioned
 //	-- @export shared                see exportRule
-//	-- @takes namespaces             the parameters that make it a table macro
+//	-- @takes since                  the parameters that make it a table macro
+//	-- @computed FROM ...            for a view of stored rows, the query that stands in for it in an export
+//	-- @files findings               the exported view whose files stand in for it
 type view struct {
 	name, source string
 	about        string
@@ -32,6 +34,8 @@ type view struct {
 	meanings map[string]string
 	day      string
 	takes    string
+	computed string
+	files    string
 	export   exportRule
 }
 
@@ -46,10 +50,13 @@ const (
 	exportJoined exportRule = "joined"
 	// exportRejoined is for a view that each shard exports, but in which a column joins the rows of different objects.
 	exportRejoined exportRule = "rejoined"
-	exportNever    exportRule = "never"
+	// exportStored is for what was joined and stored. A whole database exports it, and for shards it is joined as the export is opened.
+	exportStored exportRule = "stored"
+	exportNever  exportRule = "never"
 )
 
-var relationRead = regexp.MustCompile(`\b(?:FROM|JOIN)\s+([\w.]+)`)
+// relationRead allows for "main.", without which a view in the schema internal would read the table of the same name.
+var relationRead = regexp.MustCompile(`\b(?:FROM|JOIN)\s+(?:main\.)?([\w.]+)`)
 
 // views lists every view, each after those that it reads.
 var views = sync.OnceValue(func() (ordered []*view) {
@@ -60,7 +67,7 @@ var views = sync.OnceValue(func() (ordered []*view) {
 		if err != nil || parsed[name] != nil {
 			return parsed[name]
 		}
-		v := &view{name: name, source: string(source), meanings: map[string]string{}}
+		v := &view{name: name, source: strings.ReplaceAll(string(source), "$tools", toolRows()), meanings: map[string]string{}}
 		parsed[name] = v
 		for _, match := range relationRead.FindAllStringSubmatch(v.source, -1) {
 			if read := parse(match[1]); read != nil {
@@ -69,7 +76,8 @@ var views = sync.OnceValue(func() (ordered []*view) {
 		}
 		maps.Copy(v.meanings, meaningsIn(v.source, "-- "))
 		v.about, v.day, v.export = v.comment("-- "), v.comment("-- @day "), exportRule(v.comment("-- @export "))
-		v.takes = v.comment("-- @takes ")
+		v.takes, v.computed = v.comment("-- @takes "), v.comment("-- @computed ")
+		v.files = v.comment("-- @files ")
 		ordered = append(ordered, v)
 		return v
 	}

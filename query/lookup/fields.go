@@ -86,7 +86,8 @@ func matchField(fields []knownField, object model.Object, text string) (fieldMat
 	fits = preferring(fits, func(path model.Path) bool { return !path.Within(model.FieldPath("status")) })
 	best := preferring(fits, func(path model.Path) bool { return eventful[path] })
 	if len(best) > 1 {
-		return fieldMatch{}, &nameError{fmt.Sprintf("%s fits %d fields of %s; name one:", text, len(fits), spell.Object(object)), spellElements(fits)}
+		problem := fmt.Sprintf("%s fits %d fields of %s; name one:", text, len(fits), spell.Object(object))
+		return fieldMatch{}, &nameError{problem, spellElements(fits)}
 	}
 	return fieldMatch{best[0], slices.DeleteFunc(slices.Clone(fits), func(path model.Path) bool { return path == best[0] })}, nil
 }

@@ -29,7 +29,8 @@ func placeCondition(params query.Params, filter query.Filter) string {
 	return condition
 }
 
-func isKnownType(ctx context.Context, source query.Source, typeName string) (bool, error) {
+// IsKnownType reports whether a word names a type of which the database has objects.
+func IsKnownType(ctx context.Context, source query.Source, typeName string) (bool, error) {
 	params := query.Params{}
 	found, err := query.Names(ctx, source, query.Statement{SQL: `
 		SELECT resource AS name FROM (SELECT DISTINCT api_group, resource FROM steps) WHERE ` + isType(params, typeName), Params: params})
@@ -64,7 +65,8 @@ func findObject(ctx context.Context, source query.Source, filter query.Filter, t
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return model.Object{}, &nameError{fmt.Sprintf("%s fits %d objects; name one:", strings.TrimPrefix(typeName+"/"+name, "/"), len(found)), arguments(found)}
+		problem := fmt.Sprintf("%s fits %d objects; name one:", strings.TrimPrefix(typeName+"/"+name, "/"), len(found))
+		return model.Object{}, &nameError{problem, arguments(found)}
 	case typeName == "":
 		return model.Object{}, unknownWord(ctx, source, filter, name)
 	}
@@ -156,7 +158,8 @@ func arguments(objects []model.Object) []string {
 	spelt := make([]string, len(objects))
 	for i, object := range objects {
 		spelt[i] = spell.Object(object)
-		if slices.ContainsFunc(objects, func(o model.Object) bool { return o.Resource == object.Resource && o.Group != object.Group }) && object.Group != "" {
+		isOfOtherGroup := func(o model.Object) bool { return o.Resource == object.Resource && o.Group != object.Group }
+		if object.Group != "" && slices.ContainsFunc(objects, isOfOtherGroup) {
 			spelt[i] = model.Object{Resource: object.Resource + "." + object.Group, Name: object.Name}.String()
 		}
 		if object.Namespace != "" {

@@ -9,6 +9,21 @@ import (
 	"github.com/fieldtrail/fieldtrail/query"
 )
 
+// withActor checks the filter's actor. A user's whole name means that user alone, so that ben@example.com is not reuben@example.com.
+func withActor(ctx context.Context, source query.Source, filter query.Filter) (query.Filter, error) {
+	if filter.Actor == "" {
+		return filter, nil
+	}
+	users, err := query.Names(ctx, source, query.Statement{Params: query.Params{"actor": filter.Actor}, SQL: `
+		SELECT username AS name FROM steps WHERE lower(username) = lower($actor) OR lower(principal) = lower($actor) LIMIT 1`})
+	isNamed := func(rule query.Rule) bool { return strings.EqualFold(rule.Name, filter.Actor) }
+	filter.WholeActor = len(users) > 0 || slices.ContainsFunc(filter.Rules, isNamed)
+	if err != nil || filter.WholeActor {
+		return filter, err
+	}
+	return filter, checkActor(ctx, source, filter.Actor, filter.Rules)
+}
+
 // checkActor fails if no user, manager or webhook in the database contains text, so that a typo does not read as an acquittal.
 func checkActor(ctx context.Context, source query.Source, text string, rules []query.Rule) error {
 	actors, err := query.Names(ctx, source, query.Statement{SQL: `
@@ -42,7 +57,8 @@ func checkScope(ctx context.Context, source query.Source, filter query.Filter) e
 		if err != nil {
 			return err
 		}
-		if clusters = slices.DeleteFunc(clusters, func(name string) bool { return name == "" }); !slices.Contains(clusters, filter.Cluster) {
+		clusters = slices.DeleteFunc(clusters, func(name string) bool { return name == "" })
+		if !slices.Contains(clusters, filter.Cluster) {
 			return notFound(fmt.Sprintf("the database has no cluster %q", filter.Cluster), clusters,
 				"its evidence was ingested without a cluster's name, so leave --cluster out")
 		}

@@ -48,11 +48,16 @@ func Select(ctx context.Context, source query.Source, filter query.Filter, words
 		return s.filter, s.notes, err
 	}
 	// A type says what is wanted, and an id is about one write.
-	if !words.Exact && s.filter.AuditID+s.filter.Path == "" && (s.filter.Object.Resource == "" || s.filter.Object.Name != "") {
+	isType := s.filter.Object.Resource != "" && s.filter.Object.Name == ""
+	bringsMore := !words.Exact && !isType && s.filter.AuditID+s.filter.Path == ""
+	if bringsMore {
 		err = s.addRelated()
 	}
 	if s.filter.Object.Name != "" && len(s.filter.Objects) == 1 {
 		s.filter.Objects = nil
+	}
+	if bringsMore && err == nil {
+		err = s.addCauses()
 	}
 	return s.filter, s.notes, err
 }
@@ -78,9 +83,11 @@ func (s *selector) objects(params query.Params, condition string) ([]model.Objec
 func (s *selector) readArgs(args []string) (err error) {
 	typeName := ""
 	if len(args) > 0 && !strings.Contains(args[0], "/") {
-		if known, err := isKnownType(s.ctx, s.source, args[0]); err != nil {
+		known, err := IsKnownType(s.ctx, s.source, args[0])
+		if err != nil {
 			return err
-		} else if known {
+		}
+		if known {
 			typeName, args = args[0], args[1:]
 		}
 	}
@@ -100,7 +107,7 @@ func (s *selector) readArgs(args []string) (err error) {
 		named = append(named, objects...)
 		s.filter.Selection = strings.TrimSpace(s.filter.Selection + " " + arg)
 	}
-	if _, _, err := Resolve(s.ctx, s.source, query.Filter{Actor: s.filter.Actor, Rules: s.filter.Rules}, "", ""); err != nil {
+	if s.filter, err = withActor(s.ctx, s.source, s.filter); err != nil {
 		return err
 	}
 	s.filter.Objects = distinct(named)
@@ -166,11 +173,8 @@ func (s *selector) readScope(arg string) (objects []model.Object, ok bool, err e
 		s.notef("Reading %s as -n %[1]s.", arg)
 		return nil, true, nil
 	}
-	found, err := identify(s.ctx, s.source, s.filter, arg)
-	for _, row := range found {
-		objects, s.filter.AuditID, s.filter.Path = append(objects, row.Object), row.AuditID, row.Path
-	}
-	return objects, len(found) > 0, err
+	objects, err = s.identified(arg)
+	return objects, len(objects) > 0, err
 }
 
 // keep narrows the selection to some objects, which a flag chose.
@@ -185,7 +189,8 @@ func (s *selector) keep(flag string, objects []model.Object, err error) error {
 		})
 	}
 	if len(objects) == 0 {
-		return &nameError{Problem: "no object here fits " + flag + "; `fieldtrail blame` shows an object's labels, and `fieldtrail query 'FROM deploys'` the releases"}
+		return notFound("no object here fits "+flag, nil,
+			"`fieldtrail blame` shows an object's labels, and `fieldtrail query 'FROM deploys'` the releases")
 	}
 	s.filter.Objects, s.filter.Selection = objects, strings.TrimSpace(s.filter.Selection+" "+flag)
 	return nil

@@ -1,7 +1,8 @@
 -- Which fields were added by hand to an applied object, so that no apply will remove them?
 WITH appliers AS (
     SELECT DISTINCT object_id, manager FROM writes
-    WHERE (method IN ('apply', 'client-side-apply') OR manager IN ('helm', 'kubectl-client-side-apply'))
+    WHERE (method IN ('apply', 'client-side-apply') OR manager = 'kubectl-client-side-apply'
+            OR tool IN (SELECT tool FROM tools WHERE only_deploys))
         AND outcome IN ('changed', 'no-op', 'accepted')
 ), applied AS (
     SELECT object_id, path FROM ownership SEMI JOIN appliers USING (object_id, manager)

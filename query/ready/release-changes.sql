@@ -11,5 +11,5 @@ FROM (
     WHERE w.outcome IN ('changed', 'accepted') AND NOT starts_with(w.name, 'sh.helm.release.v1.')
         AND f.quieted_by IS NULL AND f.companion IS NOT TRUE
 ) c JOIN deploys d USING (deploy_id)
-WHERE d.tool <> 'kubectl' OR d.action = 'apply'
+WHERE d.tool IN (SELECT tool FROM tools WHERE only_deploys) OR d.action = 'apply'
 ORDER BY d.started_at, d.deploy_id, c.ts, c.object_id, c.path

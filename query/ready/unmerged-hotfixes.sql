@@ -1,7 +1,8 @@
 -- Which hotfixes never reached the manifest?
 WITH by_people AS (
     SELECT object_id, audit_id, ts FROM steps
-    WHERE kind = 'write' AND actor_class = 'person' AND coalesce(tool, 'kubectl') = 'kubectl' AND method NOT IN ('apply', 'client-side-apply')
+    WHERE kind = 'write' AND actor_class = 'person' AND method NOT IN ('apply', 'client-side-apply')
+        AND (tool IS NULL OR tool IN (SELECT tool FROM tools WHERE NOT only_deploys))
 ), hotfixes AS (
     SELECT cluster, api_group, resource, namespace, name, object_id, ts, path, new_value AS hotfix, coalesce(principal, manager) AS made_by,
         other_manager AS deployer,
@@ -13,7 +14,8 @@ WITH by_people AS (
     SELECT cluster, api_group, resource, namespace, name, f.object_id, p.ts, path, old_value, other_principal, manager, 'undone by a deploy', evidence
     FROM overrides f JOIN by_people p ON p.object_id = f.object_id AND p.audit_id = f.other_audit_id
     WHERE severity <> 'info' AND NOT companion
-        AND (f.object_id, f.audit_id) IN (SELECT (object_id, audit_id) FROM steps WHERE tool <> 'kubectl' OR tool = 'kubectl' AND method IN ('apply', 'client-side-apply'))
+        AND (f.object_id, f.audit_id) IN (
+            SELECT (object_id, audit_id) FROM steps JOIN tools USING (tool) WHERE only_deploys OR method IN ('apply', 'client-side-apply'))
         AND NOT EXISTS (FROM intents i WHERE i.object_id = f.object_id AND i.path = f.path AND i.manager = f.manager AND i.value = f.old_value)
 )
 SELECT * EXCLUDE (object_id) FROM hotfixes

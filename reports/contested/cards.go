@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -33,7 +33,7 @@ func (d Report) cards() (cards []fightCard, omitted int) {
 	const mostSides = 2
 	for _, f := range d.data.Fights[:min(len(d.data.Fights), d.top)] {
 		card := fightCard{
-			ID: f.ID, Status: d.status(f.standing), Subject: d.data.Field(f.Example.Object, f.path).Then(elsewhere(f.standing)),
+			ID: f.ID, Status: d.status(f.standing), Subject: d.data.Field(f.Example.Object, f.Parsed).Then(elsewhere(f.standing)),
 			Rounds: spell.Count(f.Rounds, "round"), Fix: say.Advice(f.Advice), Command: d.data.CommandOn("history", f.Example), Trend: f.Trend,
 		}
 		if f.State == model.StateFixed {
@@ -50,11 +50,14 @@ func (d Report) cards() (cards []fightCard, omitted int) {
 			}
 		}
 		for _, side := range f.Sides {
-			wish := say.AnyOf(side.Values)
+			wish := say.AnyOf(side.Values, query.Contest{Sides: f.Sides}.Values()...)
 			if slices.Equal(side.Values, []model.Value{model.Absent}) {
 				wish = prose.Plain("it gone")
 			}
 			card.Sides = append(card.Sides, prose.Say("{} wants {}", say.Who(side.Actor()), wish))
+		}
+		if query.IsComeback(f.Sides) {
+			card.Sides[0] = prose.Say("{} drops it and brings it back in turn", say.Who(f.Sides[0].Actor()))
 		}
 		if len(card.Sides) > mostSides {
 			card.Sides, card.Rounds = card.Sides[:mostSides], card.Rounds+" among "+spell.Count(len(f.Sides), "writer")
@@ -63,7 +66,8 @@ func (d Report) cards() (cards []fightCard, omitted int) {
 		if f.RoundsBefore > 0 {
 			before = prose.Say("{} the period before,", f.RoundsBefore)
 		}
-		card.Details = prose.Join(" ", before, prose.Say("last at {}.", d.data.Clock(f.LastSeen, time.TimeOnly)), say.Caveat(f.Evidence), say.Acknowledgement(f.Acknowledged))
+		last := prose.Say("last at {}.", d.data.Clock(f.LastSeen, time.TimeOnly))
+		card.Details = prose.Join(" ", before, last, say.Caveat(f.Evidence), say.Acknowledgement(f.Acknowledged))
 		cards = append(cards, card)
 	}
 	return cards, len(d.data.Fights) - len(cards)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/internal/credential"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports"
@@ -20,8 +21,15 @@ type Report struct {
 	top  int
 }
 
-// Write renders the report.
+// behind is a copy of the report with a veil over its values. Its messages and its document differ in what they may show.
+func (d Report) behind(veil *credential.Veil) Report {
+	d.data = &query.Hide(veil, []contents{*d.data})[0]
+	return d
+}
+
+// Write renders the report, with what looks like a credential masked.
 func (d Report) Write(out reports.Terminal, format reports.Format) error {
+	d = d.behind(credential.Mask().Unless(d.Asked.ShowValues))
 	return document.Document{Outline: d.outline(), HTML: d.writeHTML, Data: struct {
 		Headline string `json:"headline"`
 		*contents
@@ -103,9 +111,11 @@ func (d Report) Worst(onlyNew bool) model.Severity {
 	return worst
 }
 
-// Build gathers the report of the filter's scope and period. It shows the top fights, and half as many entries of each other list. JSON has them all.
+// Build gathers the report of the filter's scope and period.
+// It shows the top fights, and half as many entries of each other list. JSON has them all.
 func Build(ctx context.Context, source query.Source, filter query.Filter, top int) (*Report, error) {
-	filter.MinSeverity = model.Low
+	// Each finding belongs to the one period in which it arose, or the periods could not be compared.
+	filter.MinSeverity, filter.Causes = model.Low, nil
 	coverage, err := say.SettingOf(ctx, source, filter)
 	if err != nil {
 		return nil, err
@@ -134,7 +144,10 @@ func Build(ctx context.Context, source query.Source, filter query.Filter, top in
 	}
 	managers, err := query.Managers(ctx, source, filter)
 	const habit = 3
-	d.Forcing = slices.DeleteFunc(managers, func(m query.Manager) bool { return m.Forced < habit || 2*m.Forced <= m.Applies || m.Overrides == 0 })
+	d.Forcing = slices.DeleteFunc(managers, func(m query.Manager) bool {
+		isHabitual := m.Forced >= habit && 2*m.Forced > m.Applies
+		return !isHabitual || m.Overrides == 0
+	})
 	return &Report{coverage.PeriodCoverage, d, top}, err
 }
 

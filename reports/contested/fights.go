@@ -23,6 +23,7 @@ type fight struct {
 	State model.FindingState `json:"state"`
 	// Example is where the fight had most rounds. Sides and Advice are those of the example.
 	Example query.FieldKey `json:"example"`
+	Parsed  model.Path     `json:"-"`
 	// AlsoPaths are the example's other fields that the same writes fight over.
 	AlsoPaths []query.Text `json:"also_paths"`
 	Sides     []query.Side `json:"sides"`
@@ -42,7 +43,6 @@ type fight struct {
 
 	// fieldIDs has the id of each field that was folded in, since any of them may lead in another period.
 	fieldIDs []string
-	path     model.Path
 	stake    query.Stake
 	fields   []fieldID
 	objects  map[int64]bool
@@ -80,7 +80,7 @@ func fightsOf(ctx context.Context, source query.Source, filter query.Filter, sin
 		if err != nil {
 			return nil, err
 		}
-		id := fightID(field.Contest)
+		id := field.FightID()
 		if byID[id] == nil {
 			byID[id] = newFight(id, field.Contest)
 			fights = append(fights, byID[id])
@@ -102,25 +102,14 @@ func compareStates(a, b model.FindingState) int {
 	return slices.Index(model.FindingStates(), a) - slices.Index(model.FindingStates(), b)
 }
 
-// fightID goes by the two most active sides, in no order.
-func fightID(contest query.Contest) string {
-	var sides []string
-	for _, side := range contest.Sides {
-		if name := sideName(side.Actor()); len(sides) < 2 && !slices.Contains(sides, name) {
-			sides = append(sides, name)
-		}
-	}
-	slices.Sort(sides)
-	return stableID("fight", contest.Object, contest.Parsed, sides...)
-}
-
 func newFight(id string, contest query.Contest) *fight {
 	f := &fight{
 		standing: standing{ID: id, Status: statusNew},
-		Severity: model.Medium, State: contest.State, Harms: []query.Stake{}, Example: contest.Field(), AlsoPaths: []query.Text{}, Sides: contest.Sides, Advice: contest.Advice,
+		Severity: model.Medium, State: contest.State, Harms: []query.Stake{},
+		Example: contest.Field(), AlsoPaths: []query.Text{}, Sides: contest.Sides, Advice: contest.Advice,
 		Trend: make([]int, trendBuckets), FirstSeen: contest.FirstSeen, LastSeen: contest.LastSeen,
 		Evidence: contest.Evidence, Acknowledged: contest.Acknowledged,
-		fieldIDs: []string{id}, path: contest.Parsed, stake: contest.Stake, clusters: map[string]bool{}, objects: map[int64]bool{},
+		fieldIDs: []string{id}, Parsed: contest.Parsed, stake: contest.Stake, clusters: map[string]bool{}, objects: map[int64]bool{},
 	}
 	if f.stake != "" {
 		f.Harms = append(f.Harms, f.stake)
@@ -141,7 +130,8 @@ func (f *fight) add(field query.FieldRounds) {
 	for _, part := range field.Trend {
 		f.Trend[part.Bucket] += part.Rounds
 	}
-	if f.Rollouts += field.Rollouts; f.Rollouts > 0 && !slices.Contains(f.Harms, stakeRollouts) {
+	f.Rollouts += field.Rollouts
+	if f.Rollouts > 0 && !slices.Contains(f.Harms, stakeRollouts) {
 		f.Harms = append(f.Harms, stakeRollouts)
 	}
 	if field.Reverted {
@@ -177,7 +167,7 @@ func foldSiblings(ranked []*fight) []fight {
 	for _, f := range ranked {
 		key := cause{f.writes, f.Severity, f.Acknowledged}
 		at, ok := leaders[key]
-		if !ok && f.path == model.LastAppliedPath { // it is fought over because other fields are
+		if !ok && f.Parsed == model.LastAppliedPath { // it is fought over because other fields are
 			at = slices.IndexFunc(fights, func(leader fight) bool { return leader.covers(f) })
 			ok = at >= 0
 		}

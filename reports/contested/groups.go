@@ -25,15 +25,11 @@ type findingGroup struct {
 }
 
 // standingKinds can outlast the period in which they arose.
-var standingKinds = []model.FindingKind{model.KindDrift, model.KindConflict, model.KindOrphan}
+var standingKinds = []model.FindingKind{model.KindDrift, model.KindConflict, model.KindOrphan, model.KindStuck, model.KindLoop}
 
 func stillStands(f query.Finding) bool {
-	return f.State != model.StateFixed &&
-		(f.Kind == model.KindDrift || slices.Contains(standingKinds, f.Kind) && model.Resolution(f.Resolution) == model.ResolutionOpen)
-}
-
-func findingID(f query.Finding) string {
-	return stableID(string(f.Kind), f.Object, f.Parsed, sideName(f.Actor()), sideName(f.Other()), string(f.Webhook))
+	unresolved := f.Resolution == "" || model.Resolution(f.Resolution) == model.ResolutionOpen
+	return f.State != model.StateFixed && slices.Contains(standingKinds, f.Kind) && unresolved
 }
 
 // eachFinding visits the findings of the filter's period, the worst first, and then older ones that still stand.
@@ -48,7 +44,8 @@ func (d *contents) eachFinding(ctx context.Context, source query.Source, filter 
 		return nil
 	}
 	older := before(filter)
-	if older.Since = (time.Time{}); older.Kinds == nil {
+	older.Since = (time.Time{})
+	if older.Kinds == nil {
 		older.Kinds = standingKinds
 	}
 	for f, err := range query.StreamBriefFindings(ctx, source, older) {
@@ -117,7 +114,7 @@ func (d *contents) addGroups(ctx context.Context, source query.Source, filter qu
 }
 
 func (s sorter) remember(f query.Finding) {
-	if id := findingID(f); f.Severity.Rank() > s.known[id].Rank() {
+	if id := f.GroupID(); f.Severity.Rank() > s.known[id].Rank() {
 		s.known[id] = f.Severity
 	}
 }
@@ -126,7 +123,7 @@ func (s sorter) remember(f query.Finding) {
 func (s sorter) listOf(f query.Finding) *[]findingGroup {
 	isOverride, field := f.Kind == model.KindOverride, idOf(f.Field())
 	switch {
-	case (isOverride || f.Kind == model.KindDrift) && s.fought[field].Rank() >= f.Severity.Rank(),
+	case f.CanBeOfAFight() && s.fought[field].Rank() >= f.Severity.Rank(),
 		isOverride && !f.Reverts && f.AuditID != "" && s.drifted[field] == f.AuditID:
 		return nil
 	case isOverride && f.Reverts && f.Other().ByHand():
@@ -145,7 +142,7 @@ func (s sorter) add(f query.FoldedFinding, isOlder bool) {
 	if isOlder {
 		s.remember(f.Finding)
 	}
-	key := listedID{s.listOf(f.Finding), findingID(f.Finding)}
+	key := listedID{s.listOf(f.Finding), f.GroupID()}
 	if key.list == nil {
 		return
 	}
@@ -168,7 +165,8 @@ func (s sorter) add(f query.FoldedFinding, isOlder bool) {
 // ranked puts the open first, and then the severe. What is new comes first among the equally severe.
 func (s sorter) ranked(groups []findingGroup) []findingGroup {
 	for i, group := range groups {
-		if groups[i].Status = statusOngoing; s.known[group.ID].Rank() < group.Finding.Severity.Rank() {
+		groups[i].Status = statusOngoing
+		if s.known[group.ID].Rank() < group.Finding.Severity.Rank() {
 			groups[i].Status = statusNew
 		}
 	}

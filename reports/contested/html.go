@@ -6,9 +6,9 @@ import (
 	"html/template"
 	"io"
 
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/reports/internal/document"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -35,11 +35,13 @@ type strip struct {
 func (d Report) writeHTML(w io.Writer) error {
 	shown := page{
 		Frame:    document.NewFrame(d.title().String(), document.Inline(assets, "contested.css"), ""),
-		Headline: d.headline(), Scope: d.data.Scope(), Coverage: prose.Join(" ", d.data.Coverage(), d.data.Gaps(), d.comparison()), Quieted: d.data.Quieted(),
+		Headline: d.headline(), Scope: d.data.Scope(),
+		Coverage: prose.Join(" ", d.data.Coverage(), d.data.Gaps(), d.comparison()), Quieted: d.data.Quieted(),
 		Complete: d.Complete(), Zone: spell.Zone(d.Until), Strips: d.strips(), Tallies: d.tallies(), Lists: d.lists(),
 	}
 	var omitted int
-	if shown.Fights, omitted = d.cards(); omitted > 0 {
+	shown.Fights, omitted = d.cards()
+	if omitted > 0 {
 		shown.More = more(omitted)
 	}
 	return document.WritePage(w, assets, nil, shown, "contested.html")

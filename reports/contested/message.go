@@ -6,19 +6,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/internal/credential"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/reports"
 	"github.com/fieldtrail/fieldtrail/reports/internal/link"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
-	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
 // MessageOptions say what a message may show.
 type MessageOptions struct {
 	// Explorer is the URL of the explorer, for links. Without it there are none.
 	Explorer string
-	// WithValues shows the values of environment variables and ConfigMaps.
+	// WithValues shows the values that a message otherwise withholds.
 	WithValues bool
 }
 
@@ -29,24 +29,18 @@ func (o MessageOptions) link(page string) string {
 	return strings.TrimSuffix(o.Explorer, "/") + "/" + strings.TrimPrefix(page, "./")
 }
 
-// withheld stands in for a private value.
-const withheld model.Value = `"(withheld)"`
+func (o MessageOptions) veil() *credential.Veil { return credential.Withhold().Unless(o.WithValues) }
 
-// forMessage is the report without the values of environment variables and ConfigMaps, unless they are asked for, and with links.
+// forMessage is the report as a message may show it, with links.
 func (d Report) forMessage(o MessageOptions) Report {
-	data := *d.data
-	d.data, data.Fights = &data, slices.Clone(data.Fights)
-	for i := range data.Fights {
-		f := &data.Fights[i]
-		f.Sides, f.Link = slices.Clone(f.Sides), o.link(link.Object(f.Example.Object, string(f.Example.Path)))
+	d = d.behind(o.veil())
+	d.data.Fights = slices.Clone(d.data.Fights)
+	for i := range d.data.Fights {
+		f := &d.data.Fights[i]
+		f.Link = o.link(link.Fight(f.ID, f.Example.Object))
+		f.Sides = slices.Clone(f.Sides)
 		for s, side := range f.Sides {
-			values := slices.Clone(side.Values)
-			for v, value := range values {
-				if !o.WithValues && say.Private(f.Example.Object, f.path, value) {
-					values[v] = withheld
-				}
-			}
-			f.Sides[s].Values = slices.Compact(values)
+			f.Sides[s].Values = slices.Compact(slices.Clone(side.Values))
 		}
 	}
 	return d
@@ -87,7 +81,11 @@ func (d Report) SlackMessage(o MessageOptions) ([]byte, error) {
 }
 
 func (d Report) home() string {
-	return link.Home(link.Scope{Cluster: d.Asked.Cluster, Namespace: d.Asked.Namespace})
+	scope := link.Scope{Cluster: d.Asked.Cluster, Namespaces: d.Asked.NamespaceList()}
+	if d.Asked.Team != nil {
+		scope.Team = d.Asked.Team.Team
+	}
+	return link.Home(scope)
 }
 
 // JSONMessage is the report's summary for any other receiver.
@@ -118,7 +116,10 @@ func (d Report) JSONMessage(o MessageOptions) ([]byte, error) {
 		Link         string         `json:"link,omitempty"`
 	}{
 		d.title().String(), d.Since, d.Until, d.Share(), d.UnseenWrites, d.Complete(), d.Worst(false), d.Worst(true),
-		counts{len(data.Fights), len(data.Ended), len(data.RevertedEdits), len(data.LiveEdits), len(data.OpenConflicts), len(data.Orphans), len(data.Other)},
+		counts{
+			len(data.Fights), len(data.Ended),
+			len(data.RevertedEdits), len(data.LiveEdits), len(data.OpenConflicts), len(data.Orphans), len(data.Other),
+		},
 		data.Fights[:min(len(data.Fights), d.top)], o.link(d.home()),
 	})
 }

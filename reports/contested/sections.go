@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -16,6 +16,9 @@ func (d Report) title() prose.Phrase { return prose.Say("Contested fields: {}", 
 func (d Report) headline() prose.Phrase {
 	if !d.HasLog() {
 		return prose.Plain("No audit data for this period")
+	}
+	if d.NothingInScope {
+		return prose.Plain("Fights cannot be seen: the evidence has none of the objects asked about")
 	}
 	fights, others := "No fights", len(d.data.groups())
 	if n := len(d.data.Fights); n > 0 {
@@ -90,7 +93,8 @@ func (d Report) opening() prose.Section {
 }
 
 func (d Report) outline() prose.Outline {
-	sections := slices.Concat([]prose.Section{d.opening(), d.fights()}, d.lists(), []prose.Section{{Paragraphs: say.NonEmpty(d.data.Quieted())}})
+	quieted := prose.Section{Paragraphs: say.NonEmpty(d.data.Quieted())}
+	sections := slices.Concat([]prose.Section{d.opening(), d.fights()}, d.lists(), []prose.Section{quieted})
 	return prose.Outline{Title: d.title(), Sections: sections}
 }
 
@@ -147,14 +151,15 @@ func more(n int) prose.Phrase {
 
 func (d Report) ended(f fight) prose.Phrase {
 	if f.Status == statusResolved {
-		return prose.Say("{} {}{}, after {}. Id {}.", say.Tag("resolved"), d.data.Field(f.Example.Object, f.path), elsewhere(f.standing), spell.Count(f.RoundsBefore, "round"), f.ID)
+		return prose.Say("{} {}{}, after {}. Id {}.",
+			say.Tag("resolved"), d.data.Field(f.Example.Object, f.Parsed), elsewhere(f.standing), spell.Count(f.RoundsBefore, "round"), f.ID)
 	}
 	but := "the evidence does not show that it is resolved"
 	if f.Status == statusQuiet {
 		but = "nothing has removed its cause"
 	}
 	return prose.Say("{} {}{} was not seen again, but {}. Id {}.",
-		say.Tag(string(f.Status)), d.data.Field(f.Example.Object, f.path), elsewhere(f.standing), but, f.ID)
+		say.Tag(string(f.Status)), d.data.Field(f.Example.Object, f.Parsed), elsewhere(f.standing), but, f.ID)
 }
 
 func (d Report) group(t findingGroup) prose.Phrase {
@@ -171,7 +176,10 @@ func (d Report) group(t findingGroup) prose.Phrase {
 	case f.Kind == model.KindDrift && f.New == model.Absent:
 		text = prose.Say("{} removed {}. {}", say.Name(f.Actor()), d.data.Field(f.Object, f.Parsed), say.Forecast(f))
 	case f.Kind == model.KindDrift:
-		text = prose.Say("{} set {} to {}. {}", say.Name(f.Actor()), d.data.Field(f.Object, f.Parsed), say.Value(f.New), say.Forecast(f))
+		text = prose.Say("{} set {} to {}. {}",
+			say.Name(f.Actor()), d.data.Field(f.Object, f.Parsed), say.ValueAmong(f.New, f.Old), say.Forecast(f))
+	case f.Kind == model.KindLoop:
+		text = prose.Say("{}, {}.", d.data.Gist(f), f.Row().Rate())
 	case f.Old != f.New && (f.Kind == model.KindOverride || f.Kind == model.KindMutation || f.Kind == model.KindReset):
 		text = prose.Say("{}: {}.", d.data.Gist(f), say.Contrast(f.Old, f.New))
 	}

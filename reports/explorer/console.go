@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
@@ -22,10 +23,14 @@ type consolePage struct {
 	frame
 	SQL, Question, Problem, Count string
 	Hidden                        url.Values
-	Ready                         []choice
-	Relations                     []query.Relation
-	Columns                       []string
-	Rows                          [][]choice
+	// Narrowed says what the relations are narrowed to, and leads to the same SQL on all of them.
+	Narrowed *choice
+	// Empty names the columns that are left out, since no row has a value in them.
+	Empty     string
+	Ready     []choice
+	Relations []query.Relation
+	Columns   []string
+	Rows      [][]choice
 }
 
 func (v *visit) console(ctx context.Context) (err error) {
@@ -33,6 +38,9 @@ func (v *visit) console(ctx context.Context) (err error) {
 		return err
 	}
 	page := consolePage{frame: frame{Title: "SQL"}, SQL: v.param("q"), Hidden: v.hidden("q", "ready")}
+	if place := strings.TrimSpace(v.filter.Cluster + " " + v.filter.Namespace); place != "" {
+		page.Narrowed = &choice{Text: place, Href: v.with("sql", "namespace", "", "cluster", "")}
+	}
 	if page.Warning, err = v.shortfalls(ctx); err != nil {
 		return err
 	}
@@ -41,14 +49,15 @@ func (v *visit) console(ctx context.Context) (err error) {
 		if err != nil {
 			return notFound("%w", err)
 		}
-		coverage, err := query.CoverageOf(ctx, v.Source, v.filter)
+		coverage, err := query.CoverageOf(ctx, v.Source, v.asked())
 		if err != nil {
 			return err
 		}
 		page.SQL, page.Question, page.Warning = ready.SQL, ready.Question, say.Setting{PeriodCoverage: coverage}.Warning()
 	}
 	for _, ready := range query.ReadyQueries() {
-		page.Ready = append(page.Ready, choice{ready.Name, v.with("sql", "ready", ready.Name, "q", ""), ready.Question, ready.Name == v.param("ready")})
+		address := v.with("sql", "ready", ready.Name, "q", "")
+		page.Ready = append(page.Ready, choice{ready.Name, address, ready.Question, ready.Name == v.param("ready")})
 	}
 	if page.Relations, err = query.Relations(ctx, v.Source); err != nil {
 		return err
@@ -68,7 +77,23 @@ func (v *visit) console(ctx context.Context) (err error) {
 	for _, row := range result.Rows {
 		page.Rows = append(page.Rows, cells(result.Columns, row))
 	}
+	page.dropEmptyColumns()
 	return show(v, "console.html", page)
+}
+
+func (p *consolePage) dropEmptyColumns() {
+	var empty []string
+	for i, name := range slices.Backward(p.Columns) {
+		isFilled := slices.ContainsFunc(p.Rows, func(row []choice) bool { return row[i].Text != "" })
+		if isFilled || len(p.Rows) == 0 || len(p.Columns) == 1 {
+			continue
+		}
+		empty, p.Columns = slices.Insert(empty, 0, name), slices.Delete(p.Columns, i, i+1)
+		for r, row := range p.Rows {
+			p.Rows[r] = slices.Delete(row, i, i+1)
+		}
+	}
+	p.Empty = strings.Join(empty, ", ")
 }
 
 // cells links the ids and objects in a row to their pages.
@@ -85,13 +110,16 @@ func cells(columns []string, row []model.Value) []choice {
 		}
 		return ""
 	}
-	object := model.Object{Cluster: column("cluster"), Group: column("api_group"), Resource: column("resource"), Namespace: column("namespace"), Name: column("name")}
+	object := model.Object{
+		Cluster: column("cluster"), Group: column("api_group"), Resource: column("resource"),
+		Namespace: column("namespace"), Name: column("name"),
+	}
 	cells := make([]choice, len(row))
 	for i, text := range texts {
 		cells[i].Text = spell.Sanitize(say.Clip(text, say.LongestSentence))
 		switch name := columns[i]; {
 		case text == "":
-		case slices.Contains([]string{"audit_id", "other_audit_id", "fixed_by", "recovered_by"}, name):
+		case slices.Contains([]string{"audit_id", "other_audit_id", "fixed_by", "recovered_by", "trigger_id"}, name):
 			cells[i].Href = link.Write(text)
 		case name == "finding_id":
 			cells[i].Href = link.Finding(text)

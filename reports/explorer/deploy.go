@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/internal/link"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -32,6 +32,9 @@ func (v *visit) deploy(ctx context.Context) error {
 	if len(found) == 0 {
 		return notFound("the database has no deploy %q; it may have been pruned, or not be ingested yet", v.param("id"))
 	}
+	if len(found) > 1 {
+		return notFound("%q starts several deploys' ids; give more of one", v.param("id"))
+	}
 	d := found[0]
 	entries, err := query.WritesOf(ctx, v.Source, v.always(), d)
 	if err != nil {
@@ -46,7 +49,8 @@ func (v *visit) deploy(ctx context.Context) error {
 		Facts: deployFacts(d), Writes: writeRows(words, entries), Omitted: max(d.Writes-len(entries), 0),
 	}
 	if d.Name != "" {
-		page.Links = []choice{{Text: "Every deploy of " + string(d.Name), Href: link.Release(link.Scope{Cluster: d.Cluster, Namespace: d.Namespace}, string(d.Name))}}
+		every := link.Release(link.Scope{Cluster: d.Cluster, Namespace: d.Namespace}, string(d.Name))
+		page.Links = []choice{{Text: "Every deploy of " + string(d.Name), Href: every}}
 	}
 	if page.outcome, err = v.outcomeOf(ctx, words, entries); err != nil {
 		return err
@@ -79,33 +83,37 @@ func deployFacts(d query.Deploy) (facts []say.Fact) {
 
 // deployOf leads to the deploy that a write was part of. It is nil if there is none worth naming.
 func (v *visit) deployOf(ctx context.Context, auditID query.Text) (*choice, error) {
-	if byTool, err := query.IsToolWrite(ctx, v.Source, auditID); !byTool {
-		return nil, err
-	}
 	deploys, err := query.DeploysOf(ctx, v.Source, []query.Text{auditID})
-	if d := deploys[auditID]; d.Notable() {
-		return &choice{Text: d.String(), Href: link.Deploy(d.ID)}, err
+	return deployChoice(new(deploys[auditID])), err
+}
+
+func deployChoice(d *query.Deploy) *choice {
+	if d == nil || !d.Notable() {
+		return nil
 	}
-	return nil, err
+	return &choice{Text: d.String(), Href: link.Deploy(d.ID)}
 }
 
 type deploysPage struct {
 	frame
 	Scope   prose.Phrase
+	Period  periodForm
 	Deploys []deployRow
 	More    string
 }
 
 type deployRow struct {
 	Href, When, Name string
-	Detail           prose.Phrase
+	// Harm is what its writes led to.
+	Harm   string
+	Detail prose.Phrase
 }
 
 func (v *visit) deploys(ctx context.Context) error {
 	if err := v.narrow(ctx); err != nil {
 		return err
 	}
-	coverage, err := query.CoverageOf(ctx, v.Source, v.filter)
+	coverage, err := query.CoverageOf(ctx, v.Source, v.asked())
 	if err != nil {
 		return err
 	}
@@ -115,18 +123,21 @@ func (v *visit) deploys(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	harms, err := query.HarmsOf(ctx, v.Source, v.filter)
+	if err != nil {
+		return err
+	}
 	words := say.Setting{PeriodCoverage: coverage}
-	page := deploysPage{frame: frame{Title: "Deploys", Warning: words.Warning()}, Scope: words.Scope()}
+	page := deploysPage{frame: frame{Title: "Deploys", Warning: words.Warning()}, Scope: words.Scope(), Period: v.periodForm("deploys")}
 	if v.param("release") != "" {
 		page.Title += " of " + v.param("release")
 	}
-	if len(deploys) > v.top() {
-		deploys, page.More = deploys[:v.top()], v.with("deploys", "top", strconv.Itoa(4*v.top()))
-	}
+	deploys, page.More = cut(v, deploys, "deploys", "top", listLength)
 	for _, d := range deploys {
+		facts := []string{d.Cluster, d.Namespace, spell.User(string(d.Principal)), spell.Count(d.Writes, "write")}
 		page.Deploys = append(page.Deploys, deployRow{
-			Href: link.Deploy(d.ID), When: words.Clock(d.StartedAt, time.TimeOnly), Name: d.String(),
-			Detail: prose.Join(" · ", prose.Plain(d.Cluster), prose.Plain(d.Namespace), prose.Plain(spell.User(string(d.Principal))), prose.Plain(spell.Count(d.Writes, "write"))),
+			Href: link.Deploy(d.ID), When: words.Clock(d.StartedAt, time.TimeOnly), Name: d.String(), Harm: say.Harms(harms[d.ID], true),
+			Detail: prose.Plain(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · ")),
 		})
 	}
 	return show(v, "deploys.html", page)

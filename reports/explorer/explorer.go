@@ -12,12 +12,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/internal/chart"
 	"github.com/fieldtrail/fieldtrail/reports/internal/document"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 )
 
 // Handler answers GET and HEAD, and lets everyone in: whoever serves it must check who asks.
@@ -26,10 +27,10 @@ type Handler struct {
 	Source, Console query.Source
 	// Cluster, unless empty, is the one that pages are about if their address names none.
 	Cluster string
-	// Rules gives the user's rules as they stand.
+	// Rules and Teams give those of the user's rules file as it stands.
 	Rules func() ([]query.Rule, error)
-	// Moment reads a time as the user wrote it, and gives its first and last instant.
-	Moment func(text string) (first, last time.Time, err error)
+	Teams func() ([]query.Team, error)
+	Now   func() time.Time
 }
 
 //go:embed page
@@ -52,11 +53,10 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		"/{$}": (*visit).home, "/search": (*visit).search, "/object": (*visit).object, "/write": (*visit).write,
 		"/finding": (*visit).finding, "/deploy": (*visit).deploy, "/deploys": (*visit).deploys,
 		"/sql": (*visit).console, "/postmortem": (*visit).postmortem,
-		"/": func(*visit, context.Context) error { return notFound("the explorer has no such page") },
 	} {
 		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
 			v := &visit{Handler: h, w: w}
-			err := v.read(r.URL.RawQuery)
+			err := v.read(r.Context(), r.URL.RawQuery)
 			if err == nil {
 				err = answer(v, r.Context())
 			}
@@ -65,6 +65,9 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 		})
 	}
+	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
+		(&visit{Handler: h, w: w}).fail(r.Context(), notFound("the explorer has no such page"))
+	})
 	mux.Handle("GET /explorer.css", file("text/css", document.BaseStyle()+chart.Style+document.Inline(assets, "explorer.css")))
 	mux.Handle("GET /explorer.js", file("text/javascript", chart.Script+document.Inline(assets, "explorer.js")))
 	mux.Handle("GET /icon.svg", file("image/svg+xml", document.Inline(assets, "icon.svg")))
@@ -117,7 +120,15 @@ func notFound(format string, args ...any) error {
 type problemPage struct {
 	frame
 	Problem string
+	// Times are the address's times, to be put right in a form that carries Hidden on. They are nil if no time is at fault.
+	Times  []timeField
+	Hidden url.Values
 }
+
+type timeField struct{ Name, Text string }
+
+// badTime is a refusal of a time that cannot be read.
+type badTime struct{ error }
 
 // reason is an error for the reader. If the request was stopped, it is why.
 func reason(ctx context.Context, err error) string {
@@ -132,7 +143,16 @@ func (v *visit) fail(ctx context.Context, err error) {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
 	}
-	page := problemPage{frame{Title: http.StatusText(status), status: status}, reason(ctx, err)}
+	page := problemPage{Problem: reason(ctx, err)}
+	if errors.As(err, new(badTime)) {
+		status, page.Hidden = http.StatusBadRequest, v.hidden(timeParams...)
+		for _, name := range timeParams {
+			if v.params.Has(name) {
+				page.Times = append(page.Times, timeField{name, v.param(name)})
+			}
+		}
+	}
+	page.frame = frame{Title: http.StatusText(status), status: status}
 	if err := show(v, "problem.html", page); err != nil {
 		http.Error(v.w, page.Problem, status)
 	}

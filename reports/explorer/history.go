@@ -64,33 +64,41 @@ func (v *visit) surveyWithFindings(ctx context.Context) (h *history, _ error) {
 	return h, err
 }
 
-// always is the filter without its period.
-func (v *visit) always() query.Filter {
+// alone is the filter for its one object, without what that brings.
+func (v *visit) alone() query.Filter {
 	filter := v.filter
+	filter.Objects, filter.Causes = nil, nil
+	return filter
+}
+
+// always is alone without its period.
+func (v *visit) always() query.Filter {
+	filter := v.alone()
 	filter.Since, filter.Until = time.Time{}, time.Time{}
 	return filter
 }
 
-// follow loads the lanes of some fields, with the writes and what came of them.
+// follow loads the lanes of some fields, with the writes.
 func (v *visit) follow(ctx context.Context, h *history, lanes []query.Lane) (err error) {
 	notable := 0
 	for _, field := range h.fields {
 		notable += field.Notable
-		h.partial = h.partial || field.Changes >= query.SpansPerLane(len(lanes)) && slices.ContainsFunc(lanes, func(l query.Lane) bool { return l.Parsed == field.Path })
+		hasLane := slices.ContainsFunc(lanes, func(l query.Lane) bool { return l.Parsed == field.Path })
+		if hasLane && field.Changes >= query.SpansPerLane(len(lanes)) {
+			h.partial = true
+		}
 	}
 	h.partial = h.partial || notable > query.MostEntries
 	filter := v.always()
-	if h.Words.PeriodCoverage = h.whole; h.partial {
-		filter = v.filter
+	h.Words.PeriodCoverage = h.whole
+	if h.partial {
+		filter = v.alone()
 		h.Words.Since, h.Words.Until = cmp.Or(filter.Since, h.whole.Since), cmp.Or(filter.Until, h.whole.Until)
 	}
 	if h.Fields, err = query.Lanes(ctx, v.Source, filter, lanes); err != nil {
 		return err
 	}
-	if h.Entries, h.omitted, err = query.Entries(ctx, v.Source, filter, h.Fields); err != nil {
-		return err
-	}
-	h.Effects, err = query.EffectsOf(ctx, v.Source, h.Entries)
+	h.Entries, h.omitted, err = query.Entries(ctx, v.Source, filter, h.Fields)
 	return err
 }
 

@@ -8,14 +8,18 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/query/lookup"
+	"github.com/fieldtrail/fieldtrail/reports/damage"
 	"github.com/fieldtrail/fieldtrail/reports/internal/link"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -30,6 +34,7 @@ type objectPage struct {
 	Name, Postmortem string
 	Trail            []choice
 	Scope            prose.Phrase
+	Story            story
 	Figure           *figure
 	// Fields are those that can be given a lane, and Lanes the parameters that keep the present ones.
 	Fields []string
@@ -43,7 +48,41 @@ type objectPage struct {
 	Writes   []writeRow
 	Omitted  int
 	More     string
-	State    *stateView
+	// Routine is the command that also lists what Writes leaves out.
+	Routine string
+	State   *stateView
+}
+
+// surroundings are what the commands tell of an object and all that it brings.
+type surroundings struct {
+	// inView is the damage of the period, and ever all of it, which the chart draws.
+	inView, ever *damage.Account
+	groups       []query.FindingGroup
+}
+
+func (v *visit) surroundings(ctx context.Context) (s surroundings, _ error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		s.groups, err = v.groupsOf(ctx, v.filter)
+		return err
+	})
+	group.Go(func() error {
+		coverage, err := query.CoverageOf(ctx, v.Source, v.asked())
+		if err != nil {
+			return err
+		}
+		words := say.Setting{PeriodCoverage: coverage}
+		s.inView, err = damage.Gather(ctx, v.Source, v.asked(), words)
+		if err != nil || !v.hasPeriod() {
+			s.ever = s.inView
+			return err
+		}
+		ever := v.filter
+		ever.Since, ever.Until = time.Time{}, time.Time{}
+		s.ever, err = damage.Gather(ctx, v.Source, ever, words)
+		return err
+	})
+	return s, group.Wait()
 }
 
 func (v *visit) object(ctx context.Context) error {
@@ -54,76 +93,113 @@ func (v *visit) object(ctx context.Context) error {
 		return err
 	}
 	object := v.filter.Object
-	h, err := v.surveyWithFindings(ctx)
-	if err != nil {
+	if object.Name == "" {
+		return notFound("several objects have that name; give one namespace")
+	}
+	var (
+		around surroundings
+		h      *history
+		paths  []model.Path
+		page   = objectPage{
+			frame: frame{Title: objectName(object)}, Name: spell.Object(object), Trail: trail(object.Cluster, object.Namespace),
+			Postmortem: link.To("postmortem", v.hidden("field", "tab", "at", "base", "scale", "top")),
+		}
+	)
+	group, asking := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		around, err = v.surroundings(asking)
+		return err
+	})
+	group.Go(func() (err error) {
+		h, paths, err = v.addLanes(asking, &page)
+		return err
+	})
+	if err := group.Wait(); err != nil {
 		return err
 	}
-	page := objectPage{
-		frame: frame{Title: objectName(object)}, Name: spell.Object(object), Trail: trail(object.Cluster, object.Namespace),
-		Postmortem: link.To("postmortem", v.hidden("field", "tab", "at", "base", "scale", "top")),
+	page.Story, h.Effects = storyOf(around.inView), fatesIn(around.ever)
+	page.Scope = prose.Plain(spell.Span(h.whole.Since, h.whole.Until))
+	page.Warning = say.Setting{PeriodCoverage: h.whole}.Warning()
+	if err := v.addTab(ctx, &page, h, paths, around.groups); err != nil {
+		return err
+	}
+	if err := v.addChart(&page, h, paths); err != nil {
+		return err
+	}
+	return show(v, "object.html", page)
+}
+
+// addLanes chooses the page's lanes and loads them.
+func (v *visit) addLanes(ctx context.Context, page *objectPage) (*history, []model.Path, error) {
+	h, err := v.surveyWithFindings(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
 	paths, problem := v.lanes(ctx, h)
 	if problem != nil {
 		page.LaneProblem = problem.Error()
 	}
-	lanes := make([]query.Lane, len(paths))
-	for i, path := range paths {
-		lanes[i] = query.LaneOf(object, path)
-	}
-	if err := v.follow(ctx, h, lanes); err != nil {
-		return err
-	}
-	words := say.Setting{PeriodCoverage: h.whole}
-	page.Scope, page.Warning = prose.Plain(spell.Span(h.whole.Since, h.whole.Until)), words.Warning()
 	for _, field := range h.fields {
 		page.Fields = append(page.Fields, field.Path.String())
 	}
 	page.Lanes = v.withLanes(paths)
-
-	entries := slices.DeleteFunc(slices.Clone(h.Entries), func(e query.Entry) bool { return !v.inView(e.At, e.At) })
-	findings := slices.DeleteFunc(slices.Clone(h.Findings), func(f query.FoldedFinding) bool { return !v.inView(f.FirstSeen, f.LastSeen) })
-	page.Tab = v.tab()
-	page.Tabs = []choice{
-		{Text: "Writes", Note: strconv.Itoa(len(entries) + h.omitted), Href: v.with("object", "tab", "writes"), Current: page.Tab == "writes"},
-		{Text: "Findings", Note: strconv.Itoa(len(findings)), Href: v.with("object", "tab", "findings"), Current: page.Tab == "findings"},
-		{Text: "YAML", Href: v.with("object", "tab", "yaml"), Current: page.Tab == "yaml"},
-		{Text: "Diff", Href: v.with("object", "tab", "diff"), Current: page.Tab == "diff"},
+	lanes := make([]query.Lane, len(paths))
+	for i, path := range paths {
+		lanes[i] = query.LaneOf(v.filter.Object, path)
 	}
-	var cursors []time.Time
+	return h, paths, v.follow(ctx, h, lanes)
+}
+
+// addTab fills in what is shown beneath the chart.
+func (v *visit) addTab(ctx context.Context, page *objectPage, h *history, paths []model.Path, groups []query.FindingGroup) (err error) {
+	words := say.Setting{PeriodCoverage: h.whole}
+	entries := slices.DeleteFunc(slices.Clone(h.Entries), func(e query.Entry) bool { return !v.inView(e.At) })
+	page.Tab = v.tab()
+	tab := func(title, count string) choice {
+		name := strings.ToLower(title)
+		return choice{Text: title, Note: count, Href: v.with("object", "tab", name), Current: page.Tab == name}
+	}
+	page.Tabs = []choice{
+		tab("Writes", strconv.Itoa(len(entries)+h.omitted)), tab("Findings", strconv.Itoa(len(groups))), tab("YAML", ""), tab("Diff", ""),
+	}
 	switch page.Tab {
 	case "findings":
-		for _, f := range findings {
-			page.Findings = append(page.Findings, foldedRow(words, f))
+		for _, group := range groups {
+			page.Findings = append(page.Findings, groupRow(words, group))
 		}
-	case "yaml", "diff":
-		if page.State, err = v.state(ctx, words, paths, page.Tab == "diff"); err != nil {
-			return err
-		}
-		cursors = page.State.moments
+	case "yaml":
+		page.State, err = v.yaml(ctx, words, paths)
+	case "diff":
+		page.State, err = v.diff(ctx, words)
 	default:
+		page.Routine = words.CommandOn("history", query.FieldKey{Object: v.filter.Object}) + " --routine"
 		slices.Reverse(entries)
-		if page.Omitted = h.omitted; len(entries) > v.top() {
-			entries, page.More = entries[:v.top()], v.with("object", "top", strconv.Itoa(4*v.top()))
-		}
-		page.Writes = writeRows(words, entries)
+		entries, page.More = cut(v, entries, "object", "top", listLength)
+		page.Writes, page.Omitted = writeRows(words, entries), h.omitted
 		for i, entry := range entries {
 			page.Writes[i].YAML = v.with("object", "tab", "yaml", "at", instant(entry.At))
 		}
 	}
+	return err
+}
 
+func (v *visit) addChart(page *objectPage, h *history, paths []model.Path) (err error) {
 	c := h.chart()
-	if c != nil {
-		page.colours, c.Cursors = c.Palette, cursors
-		for i, lane := range c.Lanes {
-			if others := slices.DeleteFunc(slices.Clone(paths), func(path model.Path) bool { return path == lane.Field }); len(others) > 0 && lane.Field != "" {
-				c.Lanes[i].Remove = link.To("object", v.withLanes(others))
-			}
+	if c == nil {
+		return nil
+	}
+	page.colours = c.Palette
+	if page.State != nil {
+		c.Cursors = page.State.moments
+	}
+	for i, lane := range c.Lanes {
+		others := slices.DeleteFunc(slices.Clone(paths), func(path model.Path) bool { return path == lane.Field })
+		if len(others) > 0 && lane.Field != "" {
+			c.Lanes[i].Remove = link.To("object", v.withLanes(others))
 		}
 	}
-	if page.Figure, err = v.figureOf(c); err != nil {
-		return err
-	}
-	return show(v, "object.html", page)
+	page.Figure, err = v.figureOf(c)
+	return err
 }
 
 // tab is what is shown beneath the chart. A link that names moments need not say.
@@ -139,8 +215,8 @@ func (v *visit) tab() string {
 	return "writes"
 }
 
-func (v *visit) inView(from, to time.Time) bool {
-	return !to.Before(v.filter.Since) && !from.After(cmp.Or(v.filter.Until, from))
+func (v *visit) inView(at time.Time) bool {
+	return !at.Before(v.filter.Since) && !at.After(cmp.Or(v.filter.Until, at))
 }
 
 // withLanes is the present parameters with exactly these lanes.
@@ -196,7 +272,8 @@ func (v *visit) leaves(ctx context.Context, h *history, text string) ([]model.Pa
 		return nil, err
 	}
 	all, err := query.FieldPaths(ctx, v.Source, v.filter.Object)
-	if beneath := slices.DeleteFunc(all, func(leaf model.Path) bool { return !leaf.Within(path) || leaf.IsItemKey() }); len(beneath) > 0 {
+	beneath := slices.DeleteFunc(all, func(leaf model.Path) bool { return !leaf.Within(path) || leaf.IsItemKey() })
+	if len(beneath) > 0 {
 		return beneath, err
 	}
 	return []model.Path{path}, err

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fieldtrail/fieldtrail/internal/finding"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/internal/link"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -19,8 +18,8 @@ import (
 type outcome struct {
 	Findings []findingRow
 	Effects  []effectRow
-	// Fixes end the most pressing finding, which FixFor names if there are others. The recommended one is first.
-	Fixes  []finding.Fix
+	// Ways end the most pressing finding, which FixFor names if there are others. The recommended one is first.
+	Ways   []say.Way
 	FixFor prose.Phrase
 	// FixProblem says why there are none.
 	FixProblem string
@@ -35,14 +34,16 @@ func (v *visit) outcomeOf(ctx context.Context, words say.Setting, entries []quer
 		findings = append(findings, entry.Findings...)
 	}
 	slices.SortStableFunc(findings, func(a, b query.Finding) int {
-		return cmp.Or(slices.Index(model.FindingStates(), a.State)-slices.Index(model.FindingStates(), b.State), b.Severity.Rank()-a.Severity.Rank())
+		states := model.FindingStates()
+		return cmp.Or(slices.Index(states, a.State)-slices.Index(states, b.State), b.Severity.Rank()-a.Severity.Rank())
 	})
 	for _, f := range findings {
 		o.Findings = append(o.Findings, findingRowOf(words, f))
 	}
 	if len(findings) > 0 && findings[0].State != model.StateFixed {
-		var err error
-		if o.Fixes, err = query.Fixes(ctx, v.Source, findings[0]); err != nil {
+		fixes, err := query.Fixes(ctx, v.Source, findings[0])
+		o.Ways = say.Ways(fixes)
+		if err != nil {
 			o.FixProblem = reason(ctx, err) // the rest of the page still holds
 		}
 		if len(findings) > 1 {
@@ -71,16 +72,20 @@ func effectRows(words say.Setting, effects []query.Effect, writes []query.Text) 
 		if slices.ContainsFunc(effects[:i], alike) {
 			continue
 		}
-		row := effectRow{When: words.Clock(effect.StartedAt, time.TimeOnly), Href: link.Object(effect.Object), Subject: words.Subject(effect.Object), What: say.Harms([]query.Harm{{Effect: effect.Effect}}, false)}
+		row := effectRow{
+			When: words.Clock(effect.StartedAt, time.TimeOnly), Href: link.Object(effect.Object),
+			Subject: words.Subject(effect.Object), What: say.Harms([]query.Harm{{Effect: effect.Effect}}, false),
+		}
 		switch others := len(slices.DeleteFunc(slices.Clone(effects[i+1:]), func(e query.Effect) bool { return !alike(e) })); {
 		case others > 0:
 			row.Subject = prose.Say("{} and {}", row.Subject, spell.Count(others, "more pod"))
 		case effect.EndedAt != nil:
 			row.What += " for " + spell.Duration(effect.EndedAt.Sub(effect.StartedAt))
 		}
-		if row.Ended = !slices.Contains(writes, effect.AuditID); row.Ended {
+		row.Ended = !slices.Contains(writes, effect.AuditID)
+		if row.Ended && effect.AuditID != "" {
 			row.Cause = link.Write(effect.AuditID)
-		} else if effect.RecoveredBy != "" {
+		} else if !row.Ended && effect.RecoveredBy != "" {
 			row.Recovery = link.Write(effect.RecoveredBy)
 		}
 		rows = append(rows, row)

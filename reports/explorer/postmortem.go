@@ -10,11 +10,11 @@ import (
 
 // postmortem sends the postmortem of the view as a file.
 func (v *visit) postmortem(ctx context.Context) error {
-	v.filter.Actor, v.filter.NoDeploys = "", false // a postmortem has every side, and names deploys
+	v.filter.Actor = "" // a postmortem has every side
 	if err := v.narrow(ctx); err != nil {
 		return err
 	}
-	report, err := postmortem.Build(ctx, v.Source, v.filter)
+	report, err := postmortem.Build(ctx, v.Source, v.asked())
 	if err != nil {
 		return err
 	}

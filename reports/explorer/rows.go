@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/internal/link"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -27,19 +27,14 @@ type findingRow struct {
 
 func findingRowOf(words say.Setting, f query.Finding) findingRow {
 	row := findingRow{
-		Href: link.Finding(f.FindingID), Kind: say.Kind(f), Standing: string(f.Severity),
+		Href: link.Finding(f.FindingID), Kind: say.Kind(f), Standing: say.Standing(f).String(),
 		When: words.Clock(f.At, time.TimeOnly), Headline: words.Gist(f),
 	}
 	if f.Old != f.New {
 		row.Detail = say.Contrast(f.Old, f.New)
 	}
-	switch {
-	case f.State == model.StateFixed && f.Severity != model.Info:
-		row.Standing = "fixed"
-	case f.Acknowledged != "":
-		row.Standing = "known"
-	case f.State == model.StateUnknown:
-		row.note(prose.Plain("may be fixed"))
+	if f.State == model.StateUnknown {
+		row.note(say.State(f.State, ""))
 	}
 	row.note(say.Caveat(f.Evidence), say.Acknowledgement(f.Acknowledged))
 	return row
@@ -97,6 +92,22 @@ func writeRows(words say.Setting, entries []query.Entry) []writeRow {
 	return rows
 }
 
+// diffSince is the address of what has changed in an object from a moment on.
+func diffSince(object model.Object, since time.Time) string {
+	params := link.ObjectParams(object)
+	params.Set("base", instant(since))
+	return link.To("object", params)
+}
+
+// momentsAround lead to an object just before and after a write, and to all that has changed since.
+func momentsAround(object model.Object, at time.Time) []choice {
+	return []choice{
+		{Text: "YAML just before", Href: objectAt(object, at.Add(-time.Microsecond))},
+		{Text: "YAML after it", Href: objectAt(object, at)},
+		{Text: "Before it against now", Href: diffSince(object, at)},
+	}
+}
+
 // objectAt is the address of an object's YAML at a moment.
 func objectAt(object model.Object, at time.Time) string {
 	params := link.ObjectParams(object)
@@ -117,7 +128,10 @@ type changeRow struct {
 const longestCell, mostParts = 2000, 40
 
 func changeRowOf(object model.Object, path model.Path, before, after model.Value) changeRow {
-	row := changeRow{Href: link.Object(object, path.String()), Field: spell.Sanitize(say.ShortPath(path)), Path: spell.Sanitize(path.String())}
+	row := changeRow{
+		Href:  link.Object(object, path.String()),
+		Field: spell.Sanitize(say.ShortPath(path)), Path: spell.Sanitize(path.String()),
+	}
 	lost, added := spell.Difference(before, after)
 	row.Partial = len(lost)+len(added) > 0
 	cell := func(value model.Value, parts []string) []string {

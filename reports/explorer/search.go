@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fieldtrail/fieldtrail/query"
+	"github.com/fieldtrail/fieldtrail/query/lookup"
 	"github.com/fieldtrail/fieldtrail/reports/internal/link"
 )
 
@@ -41,16 +42,34 @@ func readSearch(text string, filter *query.Filter) (words []string) {
 	return words
 }
 
-func (v *visit) search(ctx context.Context) (err error) {
+// cutType takes a type from the start of a search, as in deploy/web or deploy web.
+// What stands before a slash and is no type stays a word, such as a namespace.
+func (v *visit) cutType(ctx context.Context, words []string) (typeName string, rest []string, _ error) {
+	first, after, hasSlash := strings.Cut(words[0], "/")
+	if hasSlash {
+		words = slices.Concat([]string{first}, strings.Split(after, "/"), words[1:])
+	}
+	if len(words) == 1 {
+		return "", words, nil
+	}
+	isType, err := lookup.IsKnownType(ctx, v.Source, first)
+	if isType {
+		return first, words[1:], err
+	}
+	return "", words, err
+}
+
+func (v *visit) search(ctx context.Context) error {
 	filter := v.filter
 	filter.Top = listLength + 1
 	words := readSearch(v.param("q"), &filter)
 	if len(words) == 0 {
 		return v.redirect(link.Home(link.Scope{Cluster: filter.Cluster, Namespace: filter.Namespace}))
 	}
-	text, typeName := strings.Join(words, " "), ""
-	if before, after, typed := strings.Cut(words[0], "/"); typed {
-		typeName, words[0] = before, after
+	text := strings.Join(words, " ")
+	typeName, words, err := v.cutType(ctx, words)
+	if err != nil {
+		return err
 	}
 
 	var (
@@ -69,8 +88,16 @@ func (v *visit) search(ctx context.Context) (err error) {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if exact := slices.DeleteFunc(slices.Clone(objects), func(o query.KnownObject) bool { return o.Name != words[0] }); typeName != "" && len(exact) == 1 {
+	// After a type, or as NAMESPACE/NAME, a whole name means one object.
+	name := words[len(words)-1]
+	exact := slices.DeleteFunc(slices.Clone(objects), func(o query.KnownObject) bool { return o.Name != name })
+	if len(exact) == 1 && (typeName != "" || strings.Contains(text, "/")) {
 		return v.redirect(link.Object(exact[0].Object))
+	}
+	if len(objects)+len(names) == 0 {
+		if _, err := lookup.Row(ctx, v.Source, filter, text); err == nil { // the id of an entry in a report
+			return v.redirect(link.Finding(text))
+		}
 	}
 
 	page := searchPage{frame: frame{Title: "Search: " + v.param("q"), Search: v.param("q")}}
@@ -90,8 +117,10 @@ func (v *visit) search(ctx context.Context) (err error) {
 	scope := link.Scope{Cluster: filter.Cluster, Namespace: filter.Namespace}
 	add("Writes", named(query.NameOfWrite, link.Write))
 	add("Findings", named(query.NameOfFinding, link.Finding))
-	add("Namespaces", named(query.NameOfNamespace, func(name string) string { return link.Home(link.Scope{Cluster: filter.Cluster, Namespace: name}) }))
-	add("Actors", named(query.NameOfActor, func(name string) string {
+	add("Namespaces", named(query.NameOfNamespace, func(name string) string {
+		return link.Home(link.Scope{Cluster: filter.Cluster, Namespace: name})
+	}))
+	add("Actors and webhooks", named(query.NameOfActor, func(name string) string {
 		return link.Home(link.Scope{Cluster: filter.Cluster, Namespace: filter.Namespace, Actor: name})
 	}))
 	add("Releases", named(query.NameOfRelease, func(name string) string { return link.Release(scope, name) }))

@@ -3,16 +3,17 @@ package explorer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/internal/link"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 	"github.com/fieldtrail/fieldtrail/reports/internal/yamltext"
 )
@@ -25,6 +26,8 @@ type stateView struct {
 	Caveats  []prose.Phrase
 	Lines    []yamlLine
 	Changes  []changeRow
+	// Routine are the further changes that diff lists with --routine.
+	Routine []changeRow
 	// Known is false if the evidence does not show the object at a moment that was asked for.
 	Known bool
 
@@ -40,63 +43,84 @@ type yamlLine struct {
 	Repeats bool
 }
 
-func (v *visit) state(ctx context.Context, words say.Setting, lanes []model.Path, diff bool) (*stateView, error) {
-	_, at, atErr := v.moment("at")
-	_, base, baseErr := v.moment("base")
-	if err := cmp.Or(atErr, baseErr); err != nil {
-		return nil, err
-	}
-	view := &stateView{Known: true, Hidden: v.hidden("at", "base")}
+// newStateView is a view of the moment "at", which is by default the end of the period.
+func (v *visit) newStateView(ctx context.Context, words say.Setting) (view *stateView, at time.Time, _ error) {
+	view = &stateView{Known: true, Hidden: v.hidden("at", "base")}
 	view.Hidden.Set("tab", v.tab())
-	at = cmp.Or(at, v.filter.Until, words.Until)
-	if diff && base.IsZero() {
-		first, err := query.FirstSeen(ctx, v.Source, v.filter.Object)
-		if err != nil {
-			return nil, err
-		}
-		base = slices.MaxFunc([]time.Time{first, v.filter.Since}, time.Time.Compare)
-	}
-	if diff && at.Before(base) {
-		at, base = base, at
-	}
-	view.At, view.Base = exactly(at), exactly(base)
+	err := errors.Join(
+		v.times["at"].SettleDay(ctx, v.Source, v.filter.Cluster),
+		v.times["base"].SettleDay(ctx, v.Source, v.filter.Cluster))
+	at = cmp.Or(v.times["at"].End(), v.filter.Until, words.Until)
+	view.At = exactly(at)
+	return view, at, err
+}
 
-	after, err := view.load(ctx, v, at)
+func (v *visit) yaml(ctx context.Context, words say.Setting, lanes []model.Path) (*stateView, error) {
+	view, at, err := v.newStateView(ctx, words)
 	if err != nil {
 		return nil, err
 	}
-	if !diff {
-		view.Lines = v.yamlLines(words, lanes, after)
-		return view, nil
-	}
-	before, err := view.load(ctx, v, base)
-	if view.Known {
-		view.Changes = differences(words, before, after)
-	}
+	state, err := view.load(ctx, v, at)
+	view.Lines = v.yamlLines(words, lanes, state)
 	return view, err
+}
+
+// diff is what the command diff gives with "base" as --since and "at" as --until. So a write at either time is part of it.
+func (v *visit) diff(ctx context.Context, words say.Setting) (*stateView, error) {
+	view, at, err := v.newStateView(ctx, words)
+	if err != nil {
+		return nil, err
+	}
+	filter := v.alone()
+	filter.Since, filter.Until = cmp.Or(v.times["base"].Time, filter.Since), at
+	if filter.Since.IsZero() { // the object as it first stood
+		first, err := query.FirstSeen(ctx, v.Source, filter.Object)
+		if err != nil {
+			return nil, err
+		}
+		filter.Since = first.Truncate(time.Millisecond).Add(time.Millisecond)
+	}
+	if !v.times["base"].IsZero() && filter.Until.Before(filter.Since) {
+		filter.Since, filter.Until = cmp.Or(v.times["at"].Time, at), v.times["base"].End()
+	}
+	view.Base, view.At, view.moments = exactly(filter.Since), exactly(filter.Until), []time.Time{filter.Since}
+	if _, err := view.load(ctx, v, filter.Until); err != nil {
+		return nil, err
+	}
+	listed := map[query.Text]bool{}
+	for change, err := range query.Diff(ctx, v.Source, filter, false) {
+		if err != nil {
+			return nil, err
+		}
+		listed[change.Path] = true
+		view.Changes = append(view.Changes, netChangeRow(words, change))
+	}
+	for change, err := range query.Diff(ctx, v.Source, filter, true) {
+		if err != nil {
+			return nil, err
+		}
+		if !listed[change.Path] {
+			view.Routine = append(view.Routine, netChangeRow(words, change))
+		}
+	}
+	return view, nil
 }
 
 // load fetches the object at a moment, and notes what the reader must know about it.
 func (s *stateView) load(ctx context.Context, v *visit, at time.Time) (model.ObjectState, error) {
-	state, err := v.Source.Portrait(ctx, v.filter.Object, at)
-	s.moments = append(s.moments, at)
-	note := func(caveat string) {
-		s.Caveats = append(s.Caveats, prose.Say("At {}: {}", spell.Moment(at), caveat))
-	}
+	state, err := v.Source.StateAt(ctx, v.filter.Object, at)
+	s.moments, s.Known = append(s.moments, at), state.Document != model.Absent
+	caveats := say.Doubts(state)
 	switch {
 	case state.AsOf.IsZero():
-		note("the evidence of this object has not begun.")
-	case state.Document == model.Absent:
-		note("the log has writes to this object, but no body that shows its fields.")
-	case state.Deleted != nil:
-		note("this is its last state; " + state.Deleted.String() + " deleted it at " + spell.Moment(state.Deleted.At) + ".")
-	case state.Partial:
-		note("only the fields that logged requests sent are known.")
+		caveats = []string{"The evidence of this object has not begun."}
+	case !s.Known:
+		caveats = []string{"The log has writes to this object, but no body that shows its fields."}
 	case state.Evidence != model.Observed:
-		note("the object is " + string(state.Evidence) + "; the log does not hold it as it was stored.")
+		caveats = append(caveats, "The object is "+string(state.Evidence)+": the log does not hold it as it was stored.")
 	}
-	if s.Known = s.Known && state.Document != model.Absent; s.Known && state.UnseenWrites > 0 {
-		note("this may be out of date; the log does not show what " + spell.Count(state.UnseenWrites, "write") + " changed.")
+	for _, caveat := range caveats {
+		s.Caveats = append(s.Caveats, prose.Say("At {}: {}", spell.Moment(at), caveat))
 	}
 	return state, err
 }
@@ -133,6 +157,8 @@ func author(leaf query.Leaf) (who prose.Phrase, href string) {
 	switch {
 	case model.Origin(leaf.Origin) == model.OriginServer:
 		who = prose.Plain("server default")
+	case model.Origin(leaf.Origin) == model.OriginConversion:
+		who = prose.Say("conversion, on a write by {}", say.Name(leaf.Actor()))
 	case leaf.Webhook != "":
 		who = prose.Say("webhook {}", say.WebhookName(leaf.Webhook))
 	case model.Origin(leaf.Origin) == model.OriginWebhook:
@@ -151,36 +177,28 @@ func author(leaf query.Leaf) (who prose.Phrase, href string) {
 	return who, href
 }
 
-// counters move with every write, and so tell nothing.
-var counters = []model.Path{model.FieldPath("metadata", "resourceVersion"), model.FieldPath("metadata", "generation")}
+// wholeChanges say what became of a whole object.
+var wholeChanges = map[model.Op]string{
+	query.OpCreate: "(created)", query.OpDelete: "(deleted)", query.OpUnknown: "(changed in a way that the log does not show)",
+}
 
-// differences lists the leaves whose values differ, each with whoever made it so.
-func differences(words say.Setting, before, after model.ObjectState) []changeRow {
-	was, now := map[model.Path]model.Value{}, map[model.Path]query.Leaf{}
-	var paths []model.Path
-	for _, field := range after.Missing {
-		now[field.Path] = query.LeafOf(after, field)
+// netChangeRow names whoever made a value what it is in the end.
+func netChangeRow(words say.Setting, c query.Change) changeRow {
+	row := changeRowOf(c.Object, c.Parsed, c.Old, c.New)
+	if c.Parsed == "" {
+		row = changeRow{Href: link.Object(c.Object), Field: spell.Sanitize(spell.Object(c.Object)), New: []string{wholeChanges[c.Op]}}
 	}
-	for _, leaf := range query.Blame(after) {
-		now[leaf.Parsed], paths = leaf, append(paths, leaf.Parsed)
+	switch c.Op {
+	case model.OpSet, query.OpUnknown:
+		row.Old = []string{"(unknown)"}
+	case query.OpDelete:
+		row.Old = []string{"(there)"}
+	case model.OpAdd, model.OpChange, model.OpRemove, model.OpReorder, model.OpBaseline:
 	}
-	for _, leaf := range query.Blame(before) {
-		if was[leaf.Parsed] = leaf.Value; now[leaf.Parsed].Value == model.Absent {
-			paths = append(paths, leaf.Parsed)
-		}
-	}
-	var rows []changeRow
-	for _, path := range paths {
-		leaf := now[path]
-		if was[path] == leaf.Value || path.IsItemKey() || slices.Contains(counters, path) {
-			continue
-		}
-		row := changeRowOf(after.Object, path, was[path], leaf.Value)
-		if leaf.At != nil {
-			row.By, row.AuthorHref = author(leaf)
-			row.By = prose.Say("{} at {}", row.By, words.Clock(*leaf.At, time.TimeOnly))
-		}
-		rows = append(rows, row)
-	}
-	return rows
+	row.By, row.AuthorHref = author(query.Leaf{
+		Manager: c.Manager, Username: c.Username, Principal: c.Principal,
+		Origin: c.Origin, Webhook: c.Webhook, AuditID: c.AuditID, Evidence: c.Evidence,
+	})
+	row.By = prose.Say("{} at {}", row.By, words.Clock(c.At, time.TimeOnly))
+	return row
 }

@@ -2,15 +2,18 @@ package explorer
 
 import (
 	"context"
+	"net/url"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
+	"github.com/fieldtrail/fieldtrail/query/lookup"
 	"github.com/fieldtrail/fieldtrail/reports/internal/link"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -26,6 +29,8 @@ type writePage struct {
 	Omitted      int
 	// Others are the objects that a delete of a collection took.
 	Others []writeRow
+	// AllOthers leads to the whole list, if Others may be cut short.
+	AllOthers string
 }
 
 // wordsAbout leaves out what a page about one object at one time says once.
@@ -34,12 +39,16 @@ func wordsAbout(object model.Object, at time.Time) say.Setting {
 }
 
 func (v *visit) write(ctx context.Context) error {
-	entries, err := query.Request(ctx, v.Source, v.always(), v.param("id"))
+	auditID, err := lookup.Write(ctx, v.Source, v.filter, v.param("id"))
+	if err != nil {
+		return notFound("%w", err)
+	}
+	entries, err := query.Request(ctx, v.Source, v.always(), auditID)
 	if err != nil {
 		return err
 	}
 	if len(entries) == 0 {
-		return notFound("the database has no write with the audit id %q; it may have been pruned, or not be ingested yet", v.param("id"))
+		return notFound("the write %s lies outside what the address names", auditID)
 	}
 	entry := entries[0]
 	words := wordsAbout(entry.Object, entry.At)
@@ -48,18 +57,25 @@ func (v *visit) write(ctx context.Context) error {
 		When: exactly(entry.At), Facts: say.Facts(entry),
 		Omitted: entry.OmittedChanges, Others: writeRows(words, entries[1:]),
 	}
+	if len(entries) == query.MostSteps {
+		everyObject := "SELECT * FROM steps WHERE name <> '' AND audit_id = '" + strings.ReplaceAll(auditID, "'", "''") + "'"
+		page.AllOthers = link.To("sql", url.Values{"q": {everyObject}})
+	}
 	if entry.Name != "" {
-		page.Links = append(page.Links, choice{Text: "YAML after it", Href: objectAt(entry.Object, entry.At)})
+		page.Links = momentsAround(entry.Object, entry.At)
 	}
 	if entry.Username != "" {
-		page.Links = append(page.Links, choice{Text: "More by " + spell.User(string(entry.Username)), Href: link.Home(link.Scope{Cluster: entry.Cluster, Actor: string(entry.Username)})})
+		user := string(entry.Username)
+		byUser := link.Home(link.Scope{Cluster: entry.Cluster, Actor: user})
+		page.Links = append(page.Links, choice{Text: "More by " + spell.User(user), Href: byUser})
 	}
 	for _, change := range entry.Changes {
 		if change.Parsed.IsItemKey() && len(entry.Changes) > 1 {
 			continue
 		}
 		row := changeRowOf(entry.Object, change.Parsed, change.Old, change.New)
-		if row.By = say.Source(change, entry.Evidence); change.Op == model.OpSet {
+		row.By = say.Source(change, entry.Evidence)
+		if change.Op == model.OpSet {
 			row.Old = []string{"(unknown)"}
 		}
 		page.Changes = append(page.Changes, row)

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/internal/chart"
 	"github.com/fieldtrail/fieldtrail/reports/internal/document"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -91,8 +91,10 @@ func (p Report) shortened(keep int) Report {
 }
 
 func (p Report) writePage(w io.Writer) (err error) {
+	style := chart.Style + document.Inline(assets, "postmortem.css")
+	script := chart.Script + document.Inline(assets, "postmortem.js")
 	page := postmortemPage{
-		Frame:    document.NewFrame("Postmortem: "+p.Headline(), chart.Style+document.Inline(assets, "postmortem.css"), chart.Script+document.Inline(assets, "postmortem.js")),
+		Frame:    document.NewFrame("Postmortem: "+p.Headline(), style, script),
 		Headline: p.headline(), Scope: p.words.Scope(), Warning: p.words.Warning(), Omissions: p.omissions(), Sections: p.sections(),
 		Zone: spell.Zone(p.Since),
 	}
@@ -116,12 +118,12 @@ func (p Report) writePage(w io.Writer) (err error) {
 
 func (p Report) chartContents() chart.Contents {
 	var effects []query.Effect
-	for _, i := range p.incidents {
-		effects = append(effects, slices.Concat(i.fates()...)...)
+	for _, i := range p.damage.Incidents {
+		effects = append(effects, slices.Concat(i.Fates()...)...)
 	}
 	return chart.Contents{
-		Effects: effects,
-		Words:   p.words, Fields: p.data.Lanes, Entries: p.data.Timeline, Contests: p.data.Contests, Findings: p.data.Findings,
+		Effects: effects, Terms: p.termsOfDamage,
+		Words: p.words, Fields: p.data.Lanes, Entries: p.data.Timeline, Contests: p.data.Contests, Findings: p.data.Findings,
 		Link: func(t chart.Touch) string {
 			if len(t.OnField) > 0 {
 				return "#" + findingAnchor(t.OnField[0])
@@ -129,6 +131,41 @@ func (p Report) chartContents() chart.Contents {
 			return "#" + entryAnchor(t.Index)
 		},
 	}
+}
+
+// termsOfDamage find a workload's damage by what it befell, and by the writes that caused it.
+func (p Report) termsOfDamage(workload model.Object, damage []query.Effect) string {
+	all, causes := []string{terms(workload, nil)}, map[query.Text]bool{}
+	for _, effect := range damage {
+		all = append(all, terms(effect.Subject(), nil))
+		if !effect.IsPod() {
+			all = append(all, terms(effect.Object, nil))
+		}
+		causes[effect.AuditID] = effect.AuditID != ""
+	}
+	for _, entry := range p.data.Timeline {
+		if causes[entry.AuditID] {
+			all = append(all, terms(entry.Object, []model.Actor{entry.Actor()}, entry.Findings...))
+		}
+	}
+	return union(all)
+}
+
+// termsOfDeploy find a deploy's heading by any of its writes.
+func (p Report) termsOfDeploy(deploy event) string {
+	var all []string
+	for _, n := range deploy.writes {
+		write := p.data.Timeline[n]
+		all = append(all, terms(write.Object, []model.Actor{write.Actor()}))
+	}
+	return union(all)
+}
+
+// union joins lists of terms, and keeps each term once.
+func union(lists []string) string {
+	all := strings.Split(strings.Join(lists, "\n"), "\n")
+	slices.Sort(all)
+	return strings.Join(slices.Compact(all), "\n")
 }
 
 func entryAnchor(index int) string { return "w" + strconv.Itoa(index+1) }
@@ -146,22 +183,25 @@ func (p Report) addEntries(page *postmortemPage) {
 			entry.Deploy = nil
 		}
 		shown := p.pageEntryAt(entry.At, entryAnchor(i), p.words.Action(entry))
-		shown.Terms, shown.Changes, shown.Facts = terms(entry.Object, []model.Actor{entry.Actor()}, entry.Findings...), say.Changes(entry), say.Facts(entry)
+		shown.Terms = terms(entry.Object, []model.Actor{entry.Actor()}, entry.Findings...)
+		shown.Changes, shown.Facts = say.Changes(entry), say.Facts(entry)
 		actors[say.Who(entry.Actor()).String()] = true
 		for _, f := range entry.Findings {
-			shown.Findings = append(shown.Findings, pageFinding{findingAnchor(f), say.Kind(f), f.Severity, p.words.Summary(apartFromDeploy(f))})
+			summary := p.words.Summary(apartFromDeploy(f))
+			shown.Findings = append(shown.Findings, pageFinding{findingAnchor(f), say.Kind(f), f.Severity, summary})
 			kinds[string(f.Kind)], kinds[say.Kind(f)] = true, true
 		}
 		page.Entries = append(page.Entries, shown)
 	}
 	for n, e := range p.events() {
 		if e.turn != nil {
-			page.Entries = append(page.Entries, p.pageEntryAt(e.at, "e"+strconv.Itoa(n+1), e.turn))
+			turn := p.pageEntryAt(e.at, "e"+strconv.Itoa(n+1), e.turn.Text)
+			turn.Terms = p.termsOfDamage(e.turn.Damage[0].Subject(), e.turn.Damage)
+			page.Entries = append(page.Entries, turn)
 		}
 		if e.deploy != nil {
-			first := p.data.Timeline[e.writes[0]]
 			heading := p.pageEntryAt(e.at, "e"+strconv.Itoa(n+1), p.ran(e))
-			heading.Terms, heading.Changes = terms(model.Object{Cluster: first.Cluster, Namespace: first.Namespace}, []model.Actor{first.Actor()}), say.NonEmpty(p.alsoMade(e))
+			heading.Terms, heading.Changes = p.termsOfDeploy(e), say.NonEmpty(p.alsoMade(e))
 			page.Entries = append(page.Entries, heading)
 		}
 		for _, i := range e.writes {
@@ -190,6 +230,5 @@ func terms(object model.Object, actors []model.Actor, findings ...query.Finding)
 	for _, f := range findings {
 		all = append(all, "kind:"+string(f.Kind), "kind:"+say.Kind(f))
 	}
-	slices.Sort(all)
-	return strings.Join(slices.Compact(all), "\n")
+	return union(all)
 }

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -14,14 +14,36 @@ import (
 func (p Report) sections() []prose.Section {
 	return []prose.Section{
 		{Layout: "header", Paragraphs: say.NonEmpty(p.words.Scope(), p.words.Warning())},
-		{Layout: "story", Title: "What happened", Items: prose.Items(p.story())},
+		{Layout: "story", Title: "What happened", Items: p.story()},
 		{Layout: "chart"},
 		p.otherIncidents(),
 		p.otherFindings(),
+		p.leads(),
 		p.timeline(),
 		p.advice(),
 		p.limits(),
 	}
+}
+
+// otherIncidents has a paragraph for each incident that the story does not open with.
+func (p Report) otherIncidents() prose.Section {
+	section, others := prose.Section{Title: "Damage"}, p.damage.Incidents
+	if p.leadsWithDamage() {
+		section.Title, others = "Other damage", others[1:]
+	}
+	for _, i := range others {
+		section.Items = append(section.Items, i.Paragraph())
+	}
+	return section
+}
+
+// leads lists the writes to look at for trouble of which no symptom is logged.
+func (p Report) leads() prose.Section {
+	section := prose.Section{Title: "Suspects"}
+	if leads := p.damage.Leads(); len(leads.Text) > 0 {
+		section.Items = []prose.Item{leads}
+	}
+	return section
 }
 
 // otherFindings lists everything, if the story had no room for it all.
@@ -32,7 +54,8 @@ func (p Report) otherFindings() prose.Section {
 	}
 	for _, f := range p.data.Findings {
 		section.Items = append(section.Items, prose.Item{
-			Text:   prose.Join(" ", say.Tag(string(f.Severity)), p.words.Gist(f.Finding).Then(prose.Plain(".")), p.repeats(f), say.Caveat(f.Evidence), say.Acknowledgement(f.Acknowledged)),
+			Text: prose.Join(" ", say.Tag(string(f.Severity)), p.words.Gist(f.Finding).Then(prose.Plain(".")),
+				p.repeats(f), say.Caveat(f.Evidence), say.Acknowledgement(f.Acknowledged)),
 			Anchor: p.anchorOf(f.Finding),
 			Terms:  terms(f.Object, []model.Actor{f.Actor(), f.Other()}, f.Finding),
 		})

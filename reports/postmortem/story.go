@@ -2,13 +2,13 @@ package postmortem
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
+	"github.com/fieldtrail/fieldtrail/reports/damage"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -19,10 +19,12 @@ type episode struct {
 	finding query.FoldedFinding
 }
 
-// isSameWrite reports whether two episodes are what one write did to two fields.
-func (e episode) isSameWrite(other episode) bool {
+// isAlike reports whether two episodes are what one write did to two fields, or one webhook to the same field of two pods.
+func (e episode) isAlike(other episode) bool {
 	a, b := e.finding, other.finding
-	return e.contest == nil && other.contest == nil && a.Object == b.Object && a.Kind == b.Kind && a.At.Equal(b.At)
+	isSameWrite := a.Object == b.Object && a.At.Equal(b.At)
+	isSameAdmission := a.IsPod() && b.IsPod() && a.Webhook != "" && a.Webhook == b.Webhook && a.Path == b.Path
+	return e.contest == nil && other.contest == nil && a.Kind == b.Kind && (isSameWrite || isSameAdmission)
 }
 
 // episodes are the few that the story tells. untold counts the other fields that have findings.
@@ -30,14 +32,14 @@ func (p Report) episodes() (told []episode, untold int) {
 	const mostTold = 3
 	seen := map[query.FieldKey]bool{}
 	inIncidents := 0
-	for _, f := range p.data.Findings {
+	for _, f := range p.oneOfEachCause() {
 		if !seen[f.Field()] && p.isInIncident(f.Finding) {
 			seen[f.Field()] = true
 			inIncidents++
 		}
 	}
 	add := func(e episode) {
-		if !seen[e.field] && len(told) < mostTold && !slices.ContainsFunc(told, e.isSameWrite) {
+		if !seen[e.field] && len(told) < mostTold && !slices.ContainsFunc(told, e.isAlike) {
 			told = append(told, e)
 		}
 		seen[e.field] = true
@@ -45,7 +47,7 @@ func (p Report) episodes() (told []episode, untold int) {
 	for i, contest := range p.data.Contests {
 		add(episode{field: contest.Field(), contest: &p.data.Contests[i]})
 	}
-	for _, finding := range p.data.Findings {
+	for _, finding := range p.oneOfEachCause() {
 		// The override that caused a drift tells more, and its outlook tells of the drift.
 		cause := slices.IndexFunc(p.data.Findings, func(f query.FoldedFinding) bool {
 			return finding.Kind == model.KindDrift && f.Kind == model.KindOverride && f.Field() == finding.Field()
@@ -63,7 +65,7 @@ func (p Report) episodes() (told []episode, untold int) {
 
 // isInIncident reports whether the story of some damage tells all of a finding. A fight has a story of its own.
 func (p Report) isInIncident(f query.Finding) bool {
-	return slices.ContainsFunc(p.incidents, func(i incident) bool { return i.tellsOf(f) }) &&
+	return slices.ContainsFunc(p.damage.Incidents, func(i damage.Incident) bool { return i.TellsOf(f) }) &&
 		!slices.ContainsFunc(p.data.Contests, func(c query.Contest) bool { return c.Field() == f.Field() })
 }
 
@@ -73,8 +75,8 @@ func (p Report) Headline() string { return p.headline().String() }
 // Story is what happened, in a paragraph for each of the fields that matter most.
 func (p Report) Story() []string {
 	paragraphs := []string{}
-	for _, paragraph := range p.story() {
-		paragraphs = append(paragraphs, paragraph.String())
+	for _, item := range p.story() {
+		paragraphs = append(paragraphs, prose.Join(" ", append([]prose.Phrase{item.Text}, item.Details...)...).String())
 	}
 	return paragraphs
 }
@@ -83,7 +85,7 @@ func (p Report) headline() prose.Phrase {
 	told, untold := p.episodes()
 	switch {
 	case p.leadsWithDamage():
-		return p.incidentHeadline(p.incidents[0])
+		return p.damage.Incidents[0].Headline()
 	case len(told) == 0 && !p.HasLog():
 		return prose.Plain("No audit data for this period")
 	case len(told) == 0 && !p.Complete():
@@ -92,14 +94,17 @@ func (p Report) headline() prose.Phrase {
 		return prose.Plain("No write was lost")
 	}
 	fights := len(p.data.Contests) + p.data.Omitted.Contests
-	elsewhere := slices.ContainsFunc(p.data.Findings, func(f query.FoldedFinding) bool { return f.Object != told[0].field.Object })
-	switch fields := spell.Count(len(told)+untold, "field"); {
+	elsewhere := slices.ContainsFunc(p.oneOfEachCause(), func(f query.FoldedFinding) bool { return f.Object != told[0].field.Object })
+	switch fields := p.countFields(len(told)+untold, ""); {
 	case fights > 1 && elsewhere:
 		return prose.Say("Findings on {}, {} of them fought over", fields, fights)
 	case fights == 0 && elsewhere && p.undoneFields() == len(told)+untold:
 		return prose.Say("Changes to {} were undone", fields)
 	case fights == 0 && elsewhere:
 		return prose.Say("Findings on {}", fields)
+	case fights == 0 && len(p.fellowsOf(told[0].finding)) > 0:
+		return prose.Say("{}; the same befell {}",
+			p.words.Gist(told[0].finding.Finding), spell.Count(len(p.fellowsOf(told[0].finding)), "other object"))
 	case fights == 0:
 		return p.words.Gist(told[0].finding.Finding)
 	}
@@ -113,14 +118,9 @@ func (p Report) headline() prose.Phrase {
 	return prose.Say("{} fought over {}", prose.List(say.Abridged(names, 3)...), p.words.Field(told[0].contest.Object, told[0].contest.Parsed))
 }
 
-// leadsWithDamage holds unless there is more to tell: findings beside unexplained damage, or a fight beside a scale-down.
+// leadsWithDamage holds whenever there is any, but for a mere scale-down beside a fight.
 func (p Report) leadsWithDamage() bool {
-	if len(p.incidents) == 0 {
-		return false
-	}
-	first := p.incidents[0]
-	onlyScaled := gravestFirst[first.gravity()] == model.EffectPodDeleted
-	return (first.cause != nil || len(p.data.Findings) == 0) && (!onlyScaled || len(p.data.Contests) == 0)
+	return p.damage.HasSymptoms() || len(p.damage.Incidents) > 0 && len(p.data.Contests) == 0
 }
 
 func (p Report) undoneFields() int {
@@ -134,25 +134,25 @@ func (p Report) undoneFields() int {
 }
 
 // story tells the gravest incident, the contests, and then the other episodes in the order in which they happened.
-func (p Report) story() []prose.Phrase {
+func (p Report) story() (story []prose.Item) {
+	add := func(paragraph prose.Phrase) { story = append(story, prose.Item{Text: paragraph}) }
+	if p.leadsWithDamage() {
+		story = p.damage.Incidents[0].Story()
+	}
 	told, untold := p.episodes()
 	slices.SortStableFunc(told, func(a, b episode) int { return a.finding.At.Compare(b.finding.At) })
-	var story []prose.Phrase
-	if p.leadsWithDamage() {
-		story = p.tellIncident(p.incidents[0])
-	}
 	for _, e := range told {
 		if e.contest != nil {
-			story = append(story, p.tellContest(*e.contest))
+			add(p.tellContest(*e.contest))
 		} else {
-			story = append(story, p.tellFinding(e.finding))
+			add(p.tellFinding(e.finding))
 		}
 	}
 	if untold > 0 {
-		story = append(story, p.rest(told, untold))
+		add(p.rest(told, untold))
 	}
 	if len(story) == 0 && len(p.data.Findings) == 0 && p.HasLog() {
-		story = append(story, prose.Plain("As far as the log shows, nothing was overridden, refused, mutated or dropped, routine aside."))
+		add(prose.Plain("As far as the log shows, nothing was overridden, refused, mutated or dropped, routine aside."))
 	}
 	return story
 }
@@ -160,7 +160,7 @@ func (p Report) story() []prose.Phrase {
 // rest points to the fields that the story does not tell of, and says how many of them the list has room for.
 func (p Report) rest(told []episode, untold int) prose.Phrase {
 	listed := map[query.FieldKey]bool{}
-	for _, f := range p.data.Findings {
+	for _, f := range p.oneOfEachCause() {
 		if !p.isInIncident(f.Finding) {
 			listed[f.Field()] = true
 		}
@@ -169,9 +169,9 @@ func (p Report) rest(told []episode, untold int) prose.Phrase {
 		delete(listed, e.field)
 	}
 	if len(listed) < untold {
-		return prose.Say("There are findings on {}, of which {} are listed below.", spell.Count(untold, "more field"), len(listed))
+		return prose.Say("There are findings on {}, of which {} are listed below.", p.countFields(untold, "more "), len(listed))
 	}
-	return prose.Say("There are findings on {}, listed below.", spell.Count(untold, "more field"))
+	return prose.Say("There are findings on {}, listed below.", p.countFields(untold, "more "))
 }
 
 // sidesOf puts first the side that reverted first.
@@ -193,10 +193,10 @@ func (p Report) tellContest(contest query.Contest) prose.Phrase {
 	if len(sides) > 2 {
 		busiest := contest.Sides[0]
 		deeds = prose.Say("{} writers put a value of {} back {}, most often {}",
-			len(sides), p.words.Field(contest.Object, contest.Parsed), spelt(contest.Rounds), say.Who(busiest.Actor()))
+			len(sides), p.words.Field(contest.Object, contest.Parsed), say.Times(contest.Rounds), say.Who(busiest.Actor()))
 	}
 	return prose.Join(" ",
-		prose.Say("From {} to {}, {}.", p.words.Clock(contest.FirstSeen, time.TimeOnly), p.moment(contest.LastSeen), deeds),
+		prose.Say("From {} to {}, {}.", p.words.Clock(contest.FirstSeen, time.TimeOnly), p.words.Moment(contest.LastSeen), deeds),
 		p.tenure(contest, sides[0]), p.ending(contest.Field()), p.outlook(contest.Field()),
 		say.Caveat(contest.Evidence), say.Acknowledgement(contest.Acknowledged))
 }
@@ -208,15 +208,18 @@ func (p Report) deeds(contest query.Contest, sides []query.Side) prose.Phrase {
 		if i == 0 {
 			subject = p.words.Field(contest.Object, contest.Parsed)
 		}
+		values := say.AnyOf(side.Values, contest.Values()...)
 		switch onlyRemoves := slices.Equal(side.Values, []model.Value{model.Absent}); {
+		case query.IsComeback(sides):
+			deeds = append(deeds, prose.Say("{} dropped {} and brought it back {}", say.Who(side.Actor()), subject, say.Times(side.Rounds)))
 		case side.Rounds == 0 && onlyRemoves:
 			deeds = append(deeds, prose.Say("{} had removed {}", say.Who(side.Actor()), subject))
 		case side.Rounds == 0:
-			deeds = append(deeds, prose.Say("{} had set {} to {}", say.Who(side.Actor()), subject, say.AnyOf(side.Values)))
+			deeds = append(deeds, prose.Say("{} had set {} to {}", say.Who(side.Actor()), subject, values))
 		case onlyRemoves:
-			deeds = append(deeds, prose.Say("{} removed {} {}", say.Who(side.Actor()), subject, spelt(side.Rounds)))
+			deeds = append(deeds, prose.Say("{} removed {} {}", say.Who(side.Actor()), subject, say.Times(side.Rounds)))
 		default:
-			deeds = append(deeds, prose.Say("{} set {} back to {} {}", say.Who(side.Actor()), subject, say.AnyOf(side.Values), spelt(side.Rounds)))
+			deeds = append(deeds, prose.Say("{} set {} back to {} {}", say.Who(side.Actor()), subject, values, say.Times(side.Rounds)))
 		}
 	}
 	return prose.Join("; ", deeds...)
@@ -245,18 +248,7 @@ func (p Report) tenure(contest query.Contest, side query.Side) prose.Phrase {
 	if held <= 0 || spell.Duration(held) == whole || p.Share() < 1 || len(contest.Sides) != 2 || len(side.Values) > 1 {
 		return prose.Say("The fight ran for {}.", whole)
 	}
-	return prose.Say("For {} of those {} it was {}.", spell.Duration(held), whole, say.AnyOf(side.Values))
-}
-
-// spelt keeps a small count apart from a number before it, as in "3 three times".
-func spelt(times int) string {
-	if words := strings.Fields("three four five six seven eight nine"); times >= 3 && times <= 9 {
-		return words[times-3] + " times"
-	}
-	if times > 9 {
-		return "a total of " + spell.Times(times)
-	}
-	return spell.Times(times)
+	return prose.Say("For {} of those {} it was {}.", spell.Duration(held), whole, say.AnyOf(side.Values, contest.Values()...))
 }
 
 // ending says where a field stood when the period ended.
@@ -275,7 +267,8 @@ func (p Report) ending(field query.FieldKey) prose.Phrase {
 	case p.Until.Sub(last.From) < time.Second:
 		return prose.Say("It was {} when the period ended.", say.Value(last.Value))
 	}
-	return prose.Say("It was {} from {} to the end of the period, {} later.", say.Value(last.Value), since, spell.Duration(p.Until.Sub(last.From)))
+	return prose.Say("It was {} from {} to the end of the period, {} later.",
+		say.Value(last.Value), since, spell.Duration(p.Until.Sub(last.From)))
 }
 
 // outlook says what the next apply will do to a field that has drifted.
@@ -296,7 +289,7 @@ func (p Report) tellFinding(f query.FoldedFinding) prose.Phrase {
 	case f.Evidence == model.Inferred:
 		when = "By"
 	}
-	told := prose.Join(" ", prose.Say("{} {}:", when, p.moment(f.At)), p.words.Summary(f.Finding), p.repeats(f))
+	told := prose.Join(" ", prose.Say("{} {}:", when, p.words.Moment(f.At)), p.words.Summary(f.Finding), p.repeats(f), p.tellFellows(f))
 	if f.Kind == model.KindOverride || f.Kind == model.KindReset {
 		return prose.Join(" ", told, p.ending(f.Field()), p.outlook(f.Field()))
 	}

@@ -5,9 +5,10 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
+	"github.com/fieldtrail/fieldtrail/reports/damage"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -27,13 +28,18 @@ func isChurned(o model.Object) bool {
 }
 
 // worthReading drops the control plane's churn and the version labels, unless a finding or a lane is about them.
+// It drops the backdrop too: nodes and policies are shared, and most that happens to them concerns others.
 func (p Report) worthReading(entries []query.Entry) (kept []query.Entry) {
 	for _, e := range entries {
+		if p.backdrop[e.AuditID] {
+			continue
+		}
 		changed := len(e.Changes) > 0
 		e.Changes = slices.DeleteFunc(slices.Clone(e.Changes), func(c query.EntryChange) bool { return p.isClutter(e, c) })
 		onLane := slices.ContainsFunc(e.Changes, func(c query.EntryChange) bool { return p.hasLane(e, c) })
 		churn := isChurned(e.Object) && e.Actor().IsControlPlane() && !onLane
-		if emptied := changed && len(e.Changes)+e.OmittedChanges == 0 && !e.Created && e.Rollout == ""; len(e.Findings) > 0 || !churn && !emptied {
+		emptied := changed && len(e.Changes)+e.OmittedChanges == 0 && !e.Created && e.Rollout == ""
+		if len(e.Findings) > 0 || !churn && !emptied {
 			kept = append(kept, e)
 		}
 	}
@@ -54,7 +60,7 @@ type event struct {
 	// writes index the timeline.
 	writes []int
 	deploy *query.Deploy
-	turn   prose.Phrase
+	turn   *damage.Turn
 }
 
 // apartFromDeploy is for a place that names the deploy itself.
@@ -89,13 +95,9 @@ func (p Report) events() (events []event) {
 
 // turns are the moments at which damage began, and at which an outage ended.
 func (p Report) turns() (turns []event) {
-	for _, i := range p.incidents {
-		for _, fate := range i.fates() {
-			from, to, ended := extent(fate, p.Until)
-			turns = append(turns, event{at: from, turn: prose.Say("{} {}.", say.Tag("damage"), p.befell(fate))})
-			if ended && fate[0].Resource != "pods" {
-				turns = append(turns, event{at: to, turn: prose.Say("{} {} served again.", say.Tag("recovery"), p.words.Subject(fate[0].Object))})
-			}
+	for _, i := range p.damage.Incidents {
+		for _, turn := range i.Turns() {
+			turns = append(turns, event{at: turn.At, turn: &turn})
 		}
 	}
 	return turns
@@ -105,9 +107,8 @@ func (p Report) turns() (turns []event) {
 func (p Report) matters(e event) bool {
 	return e.turn != nil || slices.ContainsFunc(e.writes, func(n int) bool {
 		write := p.data.Timeline[n]
-		return len(write.Findings) > 0 || slices.ContainsFunc(p.incidents, func(i incident) bool {
-			return i.cause != nil && i.cause.AuditID == write.AuditID || i.recovery != nil && i.recovery.AuditID == write.AuditID
-		})
+		isPartOf := func(i damage.Incident) bool { return i.Involves(write.AuditID) }
+		return len(write.Findings) > 0 || slices.ContainsFunc(p.damage.Incidents, isPartOf)
 	})
 }
 
@@ -131,12 +132,15 @@ func (p Report) abridged(events []event) []event {
 func (p Report) timeline() prose.Section {
 	timeline, events := prose.Section{Layout: "timeline", Title: "Timeline (" + spell.Zone(p.Until) + ")"}, p.events()
 	if len(events) > mostEvents && !p.routine {
-		timeline.Paragraphs = []prose.Phrase{prose.Say("These are {} of {} events, chosen by damage and findings, then the latest. {} lists all.", mostEvents, len(events), prose.Code("--routine"))}
+		const abridgement = "These are {} of {} events, chosen by damage and findings, then the latest. {} lists all."
+		timeline.Paragraphs = []prose.Phrase{prose.Say(abridgement, mostEvents, len(events), prose.Code("--routine"))}
 		events = p.abridged(events)
 	}
 	for _, e := range events {
-		item := prose.Item{Text: e.turn}
+		var item prose.Item
 		switch {
+		case e.turn != nil:
+			item.Text = e.turn.Text
 		case e.deploy != nil:
 			item.Text = p.ran(e)
 			item.Details = say.NonEmpty(p.alsoMade(e))
@@ -147,7 +151,7 @@ func (p Report) timeline() prose.Section {
 					item.Details = append(item.Details, p.particulars(write)...)
 				}
 			}
-		case e.turn == nil:
+		default:
 			write := p.data.Timeline[e.writes[0]]
 			item.Text, item.Details = p.words.Action(write), p.particulars(write)
 		}
@@ -158,7 +162,7 @@ func (p Report) timeline() prose.Section {
 }
 
 func (p Report) ran(e event) prose.Phrase {
-	return prose.Say("{} deployed: {}.", say.Who(p.data.Timeline[e.writes[0]].Actor()), say.Clip(e.deploy.String(), say.LongestSentence))
+	return say.Ran(p.data.Timeline[e.writes[0]].Actor(), *e.deploy)
 }
 
 // isBare reports whether a write of a deploy merely created its object.
@@ -184,10 +188,12 @@ func (p Report) alsoMade(e event) prose.Phrase {
 func (p Report) particulars(write query.Entry) []prose.Phrase {
 	details := say.Changes(write)
 	for _, finding := range write.Findings {
-		details = append(details, prose.Say("{} {}", say.Tag(string(finding.Severity)+" "+string(finding.Kind)), p.words.Summary(apartFromDeploy(finding))))
+		tag := say.Tag(string(finding.Severity) + " " + string(finding.Kind))
+		details = append(details, prose.Say("{} {}", tag, p.words.Summary(apartFromDeploy(finding))))
 	}
 	if write.AuditID != "" {
-		details = append(details, prose.Join(", ", prose.Say("audit id {}", prose.Code(say.Clip(write.AuditID, say.LongestName))), prose.Code(string(write.Source))))
+		auditID := prose.Say("audit id {}", prose.Code(say.Clip(write.AuditID, say.LongestName)))
+		details = append(details, prose.Join(", ", auditID, prose.Code(string(write.Source))))
 	}
 	return details
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/intent"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/timeline"
 	"github.com/fieldtrail/fieldtrail/internal/model"
@@ -14,12 +15,13 @@ import (
 // blocks holds a finding for each stored field over which a write that did not send it was refused as invalid.
 type blocks []model.Finding
 
-func (b *blocks) open(s scene, r timeline.Request) {
+func (b *blocks) open(s inspection, r timeline.Request) {
 	if r.Attempted == model.Absent {
 		return
 	}
 	sent := sentBy(s, r)
-	unsent := slices.DeleteFunc(s.Kind().Diff(model.Absent, s.Document().Body), func(leaf object.Delta) bool { return leaf.EmptyMap || sent(leaf.Path) })
+	stored := s.Kind().Diff(model.Absent, s.Document().Body)
+	unsent := slices.DeleteFunc(stored, func(leaf object.Delta) bool { return leaf.EmptyMap || sent(leaf.Path) })
 	var reported []model.Path
 	for _, objection := range r.Objections {
 		for _, leaf := range blockers(s, r, objection, sent, unsent) {
@@ -29,7 +31,8 @@ func (b *blocks) open(s scene, r timeline.Request) {
 			reported = append(reported, leaf.Path)
 			row := s.newFinding(model.KindBlocked, model.Medium, r.By, leaf.Path, leaf.New, model.Absent)
 			row.Evidence, row.Companion, row.Atomic = s.Certainty().Weakest(model.Replayed), leaf.ListKey, leaf.Atomic()
-			if field := s.Field(leaf.Path); !leaf.Default && field.Origin != model.OriginServer {
+			field := s.Field(leaf.Path)
+			if !leaf.Default && field.Origin != model.OriginServer {
 				row.Other, row.OtherAuditID = holderOf(field, r.By)
 			}
 			*b = append(*b, row)
@@ -39,7 +42,8 @@ func (b *blocks) open(s scene, r timeline.Request) {
 
 // holderOf prefers an owner other than the writer, whose own share would have gone with its manifest.
 func holderOf(field timeline.Field, by *timeline.Write) (_ model.Actor, auditID string) {
-	if rival := field.Rival(by); rival != nil && rival.IsActor() {
+	rival := field.Rival(by)
+	if rival != nil && rival.IsActor() {
 		return rival.Actor(), ""
 	}
 	if author := field.Author(); author != nil {
@@ -49,13 +53,14 @@ func holderOf(field timeline.Field, by *timeline.Write) (_ model.Actor, auditID 
 }
 
 // sentBy tells what is in a request, or in the manifest from which it was made.
-func sentBy(s scene, r timeline.Request) func(model.Path) bool {
+func sentBy(s inspection, r timeline.Request) func(model.Path) bool {
 	kind, manifest := s.Kind(), object.LastApplied(r.Sent)
 	// A patch made from a manifest leaves out what already stands, and may not carry the manifest.
-	var last *timeline.Intent
-	for _, intent := range s.Intents() {
-		if manifest == model.Absent && r.Verb == model.VerbPatch && r.By.Method != model.MethodApply && intent.By.Manager == r.By.Manager {
-			last = intent
+	var last *intent.Intent
+	lacksManifest := manifest == model.Absent && r.Verb == model.VerbPatch && r.By.Method != model.MethodApply
+	for _, wanted := range s.Intents() {
+		if lacksManifest && wanted.By.Manager == r.By.Manager {
+			last = wanted
 		}
 	}
 	return func(path model.Path) bool {
@@ -67,7 +72,9 @@ func sentBy(s scene, r timeline.Request) func(model.Path) bool {
 var exclusion = regexp.MustCompile(`more than (1|one)|(only|exactly|most) one|\bboth\b|mutually exclusive|not be (specified|set) when`)
 
 // blockers picks, of the unsent leaves, those that an objection is about: the field that it names, or a sibling.
-func blockers(s scene, r timeline.Request, objection model.Objection, sent func(model.Path) bool, unsent []object.Delta) []object.Delta {
+func blockers(
+	s inspection, r timeline.Request, objection model.Objection, sent func(model.Path) bool, unsent []object.Delta,
+) []object.Delta {
 	kind := s.Kind()
 	named := kind.Validated(r.Attempted, objection.Field)
 	pick := func(fits func(object.Delta) bool) []object.Delta {
@@ -86,7 +93,8 @@ func blockers(s scene, r timeline.Request, objection model.Objection, sent func(
 	case objection.Reason == "FieldValueDuplicate" || objection.Rule == "must be unique":
 		value, _ := kind.Lookup(r.Attempted, named)
 		return pick(func(leaf object.Delta) bool {
-			return leaf.Path.Parent().Parent() == item.Parent() && leaf.Path.Key() == named.Key() && object.Equal(leaf.New, value) && stays(leaf)
+			inSiblingItem := leaf.Path.Parent().Parent() == item.Parent() && leaf.Path.Key() == named.Key()
+			return inSiblingItem && object.Equal(leaf.New, value) && stays(leaf)
 		})
 	case objection.Reason == "FieldValueRequired" && item.Key() == "" && !sent(item):
 		// An item that could do without the field while it was alone.
@@ -98,7 +106,11 @@ func blockers(s scene, r timeline.Request, objection model.Objection, sent func(
 	words := strings.FieldsFunc(objection.Rule, func(r rune) bool { return !unicode.IsLetter(r) })
 	rivals := func(parent model.Path, fits func(member, leaf model.Path) bool) []object.Delta {
 		return pick(func(leaf object.Delta) bool {
-			return leaf.Path != parent && leaf.Path.Within(parent) && stays(leaf) && !sent(leaf.Path.Below(parent)) && fits(leaf.Path.Below(parent), leaf.Path)
+			if leaf.Path == parent || !leaf.Path.Within(parent) {
+				return false
+			}
+			member := leaf.Path.Below(parent)
+			return stays(leaf) && !sent(member) && fits(member, leaf.Path)
 		})
 	}
 	isNamed := func(member, _ model.Path) bool { return slices.Contains(words, member.Key()) }
@@ -113,7 +125,7 @@ func blockers(s scene, r timeline.Request, objection model.Objection, sent func(
 }
 
 // resolve ends a block when its field changes, or its writer gets a write through.
-func (b *blocks) resolve(s scene, e timeline.Result) {
+func (b *blocks) resolve(s inspection, e timeline.Result) {
 	*b = slices.DeleteFunc(*b, func(row model.Finding) bool {
 		switch {
 		case e.Changes(row.Path):
@@ -129,7 +141,7 @@ func (b *blocks) resolve(s scene, e timeline.Result) {
 	})
 }
 
-func (b *blocks) end(s scene, deletion *timeline.Write) {
+func (b *blocks) end(s inspection, deletion *timeline.Write) {
 	for _, row := range *b {
 		s.resolve(row, model.ResolutionRemoved, deletion)
 	}

@@ -11,7 +11,7 @@ import (
 // conflicts holds a finding for each field over which an apply was refused, until one of the applier's succeeds.
 type conflicts []model.Finding
 
-func (c *conflicts) open(s scene, r timeline.Request) {
+func (c *conflicts) open(s inspection, r timeline.Request) {
 	// The server spells a path without the boundaries between its elements.
 	paths := map[string]model.Path{}
 	for path := range s.Paths() {
@@ -25,19 +25,14 @@ func (c *conflicts) open(s scene, r timeline.Request) {
 			continue
 		}
 		path := cmp.Or(paths[conflict.Path], model.PathOf([]string{conflict.Path}))
-		stands, _ := s.Kind().Lookup(s.Document().Body, path)
+		stored, _ := s.Kind().Lookup(s.Document().Body, path)
 		if s.Stale() {
-			stands = model.Absent
+			stored = model.Absent
 		}
-		row := s.newFinding(model.KindConflict, model.Low, r.By, path, stands, r.SentAt(path))
+		row := s.newFinding(model.KindConflict, model.Low, r.By, path, stored, r.SentAt(path))
 		row.Other = model.Actor{Manager: conflict.Manager}
-		if field := s.Field(path); !s.Stale() {
-			if author := field.Author(); author != nil && (!(model.ManagerKey{Manager: conflict.Manager}).IsActor() ||
-				slices.Contains(r.Conflicts, model.Conflict{Path: conflict.Path, Manager: author.Manager})) {
-				row.Other, row.OtherAuditID = author.Actor, author.AuditID
-			} else if j := slices.IndexFunc(field.Spans, func(open timeline.Span) bool { return open.Manager == conflict.Manager }); j >= 0 {
-				row.Other = field.Spans[j].Actor()
-			}
+		if !s.Stale() {
+			row.Other, row.OtherAuditID = refuser(s.Field(path), conflict, r.Conflicts)
 		}
 		if row.Other.IsAutoscaler("") {
 			row.Cause = model.CauseAutoscaler
@@ -46,7 +41,23 @@ func (c *conflicts) open(s scene, r timeline.Request) {
 	}
 }
 
-func (c *conflicts) resolve(s scene, e timeline.Result) {
+// refuser names who is behind a conflict: the field's author if that is one of those who hold it, and else the manager's user.
+func refuser(field timeline.Field, conflict model.Conflict, all []model.Conflict) (_ model.Actor, auditID string) {
+	if author := field.Author(); author != nil {
+		isStandIn := !(model.ManagerKey{Manager: conflict.Manager}).IsActor()
+		if isStandIn || slices.Contains(all, model.Conflict{Path: conflict.Path, Manager: author.Manager}) {
+			return author.Actor, author.AuditID
+		}
+	}
+	for _, open := range field.Spans {
+		if open.Manager == conflict.Manager {
+			return open.Actor(), ""
+		}
+	}
+	return model.Actor{Manager: conflict.Manager}, ""
+}
+
+func (c *conflicts) resolve(s inspection, e timeline.Result) {
 	r := e.Request
 	if r == nil || r.By.Operation == model.OperationUpdate {
 		return
@@ -69,7 +80,7 @@ func (c *conflicts) resolve(s scene, e timeline.Result) {
 	})
 }
 
-func (c *conflicts) end(s scene, deletion *timeline.Write) {
+func (c *conflicts) end(s inspection, deletion *timeline.Write) {
 	for _, row := range *c {
 		if deletion == nil {
 			row.Severity = model.Medium

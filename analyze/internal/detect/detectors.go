@@ -10,27 +10,35 @@ import (
 
 // detector has a function for each moment of timeline.Observer that it cares about.
 type detector struct {
-	wrote    func(scene, timeline.Result)
-	refused  func(scene, timeline.Request)
-	stored   func(s scene, at time.Time)
-	finished func(scene)
-	ended    func(s scene, deletion *timeline.Write)
+	wrote    func(inspection, timeline.Result)
+	refused  func(inspection, timeline.Request)
+	answered func(inspection, *timeline.Request)
+	stored   func(s inspection, at time.Time)
+	finished func(inspection)
+	ended    func(s inspection, deletion *timeline.Write)
 }
 
 // memory is what detectors carry from one write to the next. Its JSON names are part of the
 // database format, and stand beside those of timeline.Saved.
 type memory struct {
 	orphans
-	Conflicts conflicts   `json:"Conflicts,omitempty"`
-	Blocks    blocks      `json:"Blocks,omitempty"`
-	Taints    taints      `json:"Taints,omitempty"`
-	Limits    addedLimits `json:"Limits,omitempty"`
-	Styles    applyStyles `json:"Styles,omitzero"`
-	Rollout   rollout     `json:"Rollout,omitzero"`
-	Threads   threads     `json:"Threads,omitzero"`
-	Triggers  triggers    `json:"Triggers,omitzero"`
-	Pod       podHealth   `json:"Pod,omitzero"`
-	Outage    outage      `json:"Outage,omitzero"`
+	Conflicts  conflicts   `json:"Conflicts,omitempty"`
+	Blocks     blocks      `json:"Blocks,omitempty"`
+	Taints     taints      `json:"Taints,omitempty"`
+	Entries    listEntries `json:"Entries,omitempty"`
+	Orders     orders      `json:"Orders,omitempty"`
+	Loops      loops       `json:"Loops,omitzero"`
+	Losses     losses      `json:"Losses,omitzero"`
+	Limits     addedLimits `json:"Limits,omitempty"`
+	Styles     applyStyles `json:"Styles,omitzero"`
+	Rollout    rollout     `json:"Rollout,omitzero"`
+	Threads    threads     `json:"Threads,omitzero"`
+	Revisions  revisions   `json:"Triggers,omitzero"`
+	Profile    profiler    `json:"Profile,omitzero"`
+	Conditions conditions  `json:"Conditions,omitzero"`
+	Refusals   refusals    `json:"Refusals,omitzero"`
+	Pod        podHealth   `json:"Pod,omitzero"`
+	Outage     outage      `json:"Outage,omitzero"`
 }
 
 // New returns every detector, for one fold.
@@ -42,6 +50,12 @@ func newObserver() observer {
 		{wrote: detectOverrides},
 		{wrote: m.Taints.detect, ended: m.Taints.end},
 		{wrote: detectRecreate},
+		{wrote: m.Entries.note, ended: m.Entries.end},
+		{wrote: m.Orders.detect, ended: m.Orders.end},
+		{wrote: m.Loops.detect, finished: m.Loops.finish, ended: m.Loops.end},
+		{wrote: detectRegenerated},
+		{wrote: m.Losses.note, answered: m.Losses.noteDelete, stored: m.Losses.noteReturn, ended: m.Losses.end},
+		{answered: noteRecordWrite},
 		{refused: m.Conflicts.open, wrote: m.Conflicts.resolve, ended: m.Conflicts.end},
 		{refused: m.Blocks.open, wrote: m.Blocks.resolve, ended: m.Blocks.end},
 		{wrote: m.Limits.detect, stored: m.Limits.follow, ended: m.Limits.end},
@@ -52,11 +66,18 @@ func newObserver() observer {
 		{wrote: detectOwnershipEdit},
 		{wrote: detectReapplies},
 		{wrote: m.Rollout.begin, stored: m.Rollout.follow, ended: m.Rollout.end},
-		{wrote: m.Triggers.note, stored: m.Triggers.name, ended: m.Triggers.end},
-		{wrote: m.Pod.noteDeletion, stored: m.Pod.follow, ended: m.Pod.end},
+		{wrote: m.Revisions.note, stored: m.Revisions.name, ended: m.Revisions.end},
+		// A pod's health is noted in its profile, which must be open before and end after.
+		{wrote: m.Profile.note, stored: m.Profile.follow},
+		{stored: m.Pod.follow, ended: m.Pod.end},
+		{ended: m.Profile.end},
+		{stored: m.Conditions.follow, ended: m.Conditions.end},
+		{answered: m.Refusals.note, finished: m.Refusals.finish},
 		{stored: m.Outage.follow, ended: m.Outage.end},
+		{ended: tellMemberships},
 		{finished: detectDrift},
 		{finished: detectLatentConflicts},
+		{finished: detectStuck},
 		{wrote: m.Threads.note, stored: m.Threads.review, ended: m.Threads.conclude},
 	}}
 }
@@ -76,7 +97,7 @@ func (o observer) Join(saved *timeline.Saved) any {
 func (o observer) Wrote(v timeline.View, e timeline.Result) {
 	for _, d := range o.detectors {
 		if d.wrote != nil {
-			d.wrote(scene{v, o.memory}, e)
+			d.wrote(o.inspect(v), e)
 		}
 	}
 }
@@ -84,7 +105,15 @@ func (o observer) Wrote(v timeline.View, e timeline.Result) {
 func (o observer) Refused(v timeline.View, r timeline.Request) {
 	for _, d := range o.detectors {
 		if d.refused != nil {
-			d.refused(scene{v, o.memory}, r)
+			d.refused(o.inspect(v), r)
+		}
+	}
+}
+
+func (o observer) Answered(v timeline.View, r *timeline.Request) {
+	for _, d := range o.detectors {
+		if d.answered != nil {
+			d.answered(o.inspect(v), r)
 		}
 	}
 }
@@ -92,7 +121,7 @@ func (o observer) Refused(v timeline.View, r timeline.Request) {
 func (o observer) Stored(v timeline.View, at time.Time) {
 	for _, d := range o.detectors {
 		if d.stored != nil {
-			d.stored(scene{v, o.memory}, at)
+			d.stored(o.inspect(v), at)
 		}
 	}
 }
@@ -100,7 +129,7 @@ func (o observer) Stored(v timeline.View, at time.Time) {
 func (o observer) Finished(v timeline.View) {
 	for _, d := range o.detectors {
 		if d.finished != nil {
-			d.finished(scene{v, o.memory})
+			d.finished(o.inspect(v))
 		}
 	}
 }
@@ -108,7 +137,7 @@ func (o observer) Finished(v timeline.View) {
 func (o observer) Ended(v timeline.View, deletion *timeline.Write) {
 	for _, d := range o.detectors {
 		if d.ended != nil {
-			d.ended(scene{v, o.memory}, deletion)
+			d.ended(o.inspect(v), deletion)
 		}
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/intent"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/timeline"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 )
 
 // given is a manifest that a writer applied, created, replaced or released.
@@ -19,7 +21,7 @@ type given struct {
 	Revision int `json:"Revision,omitempty"`
 }
 
-func givenBy(i *timeline.Intent) given {
+func givenBy(i *intent.Intent) given {
 	return given{By: i.By, Manifest: i.Manifest, Defaulted: i.Partial && i.By.Method != model.MethodApply}
 }
 
@@ -35,7 +37,7 @@ type drop struct {
 }
 
 // lackedBy returns the fields that a writer's next manifest drops.
-func (g given) lackedBy(s scene, next model.Value) (drops []drop) {
+func (g given) lackedBy(s inspection, next model.Value) (drops []drop) {
 	var cause model.Cause
 	if g.Revision != 0 {
 		cause = model.CauseFailedRelease
@@ -52,14 +54,15 @@ func (g given) lackedBy(s scene, next model.Value) (drops []drop) {
 }
 
 // drops returns what a write drops: by a manifest that lacks it, by letting go of it, or by sending null.
-func (o *orphans) drops(s scene, e timeline.Result) (drops []drop) {
+func (o *orphans) drops(s inspection, e timeline.Result) (drops []drop) {
 	applies, nulls := e.By.Method == model.MethodApply, nullsIn(s, e.Request)
 	if e.By.Creates || applies && (e.Asked == nil || retires(s, e.Asked)) {
 		return nil
 	}
 	for _, last := range o.lastManifests(s, e) {
 		for _, d := range last.lackedBy(s, e.Asked.Manifest) {
-			if d.removed = e.Request.Verb != model.VerbPatch || slices.ContainsFunc(nulls, d.path.Within); explain(s, e, &d) {
+			d.removed = e.Request.Verb != model.VerbPatch || slices.ContainsFunc(nulls, d.path.Within)
+			if explain(s, e, &d) {
 				drops = append(drops, d)
 			}
 		}
@@ -82,13 +85,14 @@ func (o *orphans) drops(s scene, e timeline.Result) (drops []drop) {
 }
 
 // retires recognises the empty manifest that ends a manager, and leaves to the others what they hold.
-func retires(s scene, i *timeline.Intent) bool {
+func retires(s inspection, i *intent.Intent) bool {
 	const mostEmpty = 512
-	return len(i.Manifest) < mostEmpty && !slices.ContainsFunc(s.Kind().Diff(model.Absent, i.Manifest), func(d object.Delta) bool { return !d.EmptyMap })
+	hasValue := func(d object.Delta) bool { return !d.EmptyMap }
+	return len(i.Manifest) < mostEmpty && !slices.ContainsFunc(s.Kind().Diff(model.Absent, i.Manifest), hasValue)
 }
 
 // nullsIn returns what a merge or strategic patch removes.
-func nullsIn(s scene, r *timeline.Request) []model.Path {
+func nullsIn(s inspection, r *timeline.Request) []model.Path {
 	if r.Verb != model.VerbPatch || r.By.Method == model.MethodApply {
 		return nil
 	}
@@ -102,7 +106,7 @@ func nullsIn(s scene, r *timeline.Request) []model.Path {
 }
 
 // explain works out what the request did about a field that its manifest drops. It is false where the field was left on purpose.
-func explain(s scene, e timeline.Result, d *drop) bool {
+func explain(s inspection, e timeline.Result, d *drop) bool {
 	switch {
 	case e.By.Method == model.MethodApply:
 		d.removed = s.Field(d.path).HeldBy(e.By)
@@ -121,13 +125,13 @@ func explain(s scene, e timeline.Result, d *drop) bool {
 }
 
 // lastManifests returns what the writer gave before.
-func (o *orphans) lastManifests(s scene, e timeline.Result) (last []given) {
+func (o *orphans) lastManifests(s inspection, e timeline.Result) (last []given) {
 	if e.Asked == nil {
 		return nil
 	}
-	for _, intent := range s.Intents() {
-		if s.Replaces(e.Asked, intent) {
-			last = append(last, givenBy(intent))
+	for _, wanted := range s.Intents() {
+		if s.Replaces(e.Asked, wanted) {
+			last = append(last, givenBy(wanted))
 		}
 	}
 	for _, g := range o.Given {
@@ -140,25 +144,33 @@ func (o *orphans) lastManifests(s scene, e timeline.Result) (last []given) {
 
 // continuedBy reports whether a write is the same writer's. kubectl has a manager for each of its commands.
 func (g given) continuedBy(by *timeline.Write) bool {
-	return g.By.Manager == by.Manager && !g.By.Differs(by.Actor) || g.By.UsesKubectl() && by.UsesKubectl() && g.By.SameUser(by.Actor)
+	bothUseKubectl := g.By.UsesKubectl() && by.UsesKubectl()
+	return g.By.Manager == by.Manager && !g.By.Differs(by.Actor) || bothUseKubectl && g.By.SameUser(by.Actor)
 }
 
 // remember keeps what a write gave, where its intent will not.
-func (o *orphans) remember(s scene, e timeline.Result) {
+func (o *orphans) remember(s inspection, e timeline.Result) {
 	if e.Asked != nil {
 		o.Given = slices.DeleteFunc(o.Given, func(g given) bool { return g.continuedBy(e.By) })
 	}
 	switch r := e.Request; {
 	case e.Asked != nil && e.Asked.Base != model.Absent:
 		base := s.Kind().Cursor(e.Asked.Base)
-		if added := s.Kind().Blend(model.Absent, e.Asked.Manifest, func(path model.Path) bool { return base.At(path) == model.Absent || path.IsItemKey() }); added != model.Absent {
+		isNew := func(path model.Path) bool { return base.At(path) == model.Absent || path.IsItemKey() }
+		if added := s.Kind().Blend(model.Absent, e.Asked.Manifest, isNew); added != model.Absent {
 			o.keep(given{By: e.By, Manifest: added, Revision: e.Asked.Revision})
 		}
-	case e.Asked == nil && r.Sent != model.Absent && model.ToolOf(e.By.Manager, r.UserAgent) != "" && !s.Object().IsReleaseRecord() &&
-		(r.Verb == model.VerbCreate || r.Verb == model.VerbUpdate && !strings.Contains(string(r.Request), `"uid":`)):
-		// An update that carries a uid is the live object sent back, and no manifest.
+	case e.Asked == nil && sendsManifest(r):
 		o.keep(given{By: e.By, Manifest: object.Split(r.Sent).Body, Defaulted: true})
 	}
+}
+
+// sendsManifest recognises a deploy tool's create or replace. An update that carries a uid is the live object sent back.
+func sendsManifest(r *timeline.Request) bool {
+	if r.Sent == model.Absent || !tool.Of(r.By.Manager, r.UserAgent).Known() || r.Object.IsReleaseRecord() {
+		return false
+	}
+	return r.Verb == model.VerbCreate || r.Verb == model.VerbUpdate && !strings.Contains(string(r.Request), `"uid":`)
 }
 
 // mostGiven bounds the memory of an object that many have made and remade.

@@ -14,16 +14,20 @@ type applyStyles struct {
 }
 
 // detect reports an object once its appliers have switched and switched back. One switch is a migration.
-func (a *applyStyles) detect(s scene, e timeline.Result) {
+func (a *applyStyles) detect(s inspection, e timeline.Result) {
 	by, last := e.By, a.Last
-	if e.Request == nil || !by.Applies() || by.Subresource != "" || by.Manager == model.LastAppliedManager || by.Manager == aggregationManager {
+	if e.Request == nil || !by.Applies() || by.Subresource != "" || by.Manager == model.LastAppliedManager ||
+		by.Manager == aggregationManager {
 		return
 	}
-	if a.Last = by; last == nil || last.Method == by.Method {
+	a.Last = by
+	if last == nil || last.Method == by.Method {
 		a.Repeats++
 		return
 	}
-	if a.Switches, a.Repeats = a.Switches+1, 0; a.Switches != 2 {
+	a.Switches++
+	a.Repeats = 0
+	if a.Switches != 2 {
 		return
 	}
 	row := s.newFinding(model.KindMixedApply, model.Low, by, "", model.Absent, model.Absent)

@@ -16,7 +16,7 @@ import (
 type addedLimits []model.Finding
 
 // detect reports what admission made of a request.
-func (a *addedLimits) detect(s scene, e timeline.Result) {
+func (a *addedLimits) detect(s inspection, e timeline.Result) {
 	for _, row := range mutations(s, e) {
 		if s.Object().Resource == "pods" && row.Old == model.Absent && row.Path.EndsWith(memoryLimit) {
 			*a = append(*a, row)
@@ -28,7 +28,7 @@ func (a *addedLimits) detect(s scene, e timeline.Result) {
 
 var memoryLimit = model.FieldPath("resources", "limits", "memory")
 
-func (a *addedLimits) follow(s scene, _ time.Time) {
+func (a *addedLimits) follow(s inspection, _ time.Time) {
 	*a = slices.DeleteFunc(*a, func(row model.Finding) bool {
 		container, _ := s.Kind().Lookup(s.Document().Body, row.Path.Parent().Parent().Parent())
 		limit, _ := s.Kind().Lookup(s.Document().Body, row.Path)
@@ -41,7 +41,7 @@ func (a *addedLimits) follow(s scene, _ time.Time) {
 	})
 }
 
-func (a *addedLimits) end(s scene, _ *timeline.Write) {
+func (a *addedLimits) end(s inspection, _ *timeline.Write) {
 	for _, row := range *a {
 		s.emit(row)
 	}
@@ -49,14 +49,17 @@ func (a *addedLimits) end(s scene, _ *timeline.Write) {
 }
 
 func wasOOMKilled(pod model.Value, container string) bool {
-	return strings.Contains(string(pod), "OOMKilled") &&
-		slices.ContainsFunc(gjson.Get(string(pod), "[status.containerStatuses,status.initContainerStatuses].@flatten").Array(), func(status gjson.Result) bool {
-			return status.Get("name").Str == container &&
-				(status.Get("state.terminated.reason").Str == "OOMKilled" || status.Get("lastState.terminated.reason").Str == "OOMKilled")
-		})
+	if !strings.Contains(string(pod), "OOMKilled") {
+		return false
+	}
+	statuses := gjson.Get(string(pod), "[status.containerStatuses,status.initContainerStatuses].@flatten").Array()
+	return slices.ContainsFunc(statuses, func(status gjson.Result) bool {
+		killed := status.Get("state.terminated.reason").Str == "OOMKilled" || status.Get("lastState.terminated.reason").Str == "OOMKilled"
+		return killed && status.Get("name").Str == container
+	})
 }
 
-func mutations(s scene, e timeline.Result) (rows []model.Finding) {
+func mutations(s inspection, e timeline.Result) (rows []model.Finding) {
 	if e.Request == nil {
 		return nil
 	}
@@ -78,12 +81,16 @@ func mutations(s scene, e timeline.Result) (rows []model.Finding) {
 		}
 	}
 	for _, c := range e.Leaves {
+		isReported := func(u timeline.Unmet) bool { return u.Path == c.Path }
 		switch {
-		case c.Origin != model.OriginWebhook || slices.ContainsFunc(e.Unmet, func(u timeline.Unmet) bool { return u.Path == c.Path }):
+		case c.Origin != model.OriginWebhook || slices.ContainsFunc(e.Unmet, isReported):
 		case byPolicy(e, c):
 			row := add(c.Delta, model.Medium, "")
 			row.Other, _ = victimOf(s.Field(c.Path), e.By)
 			row.Cause, row.Evidence = model.CausePolicy, model.Inferred
+		case restamps(s, e, c):
+			c.Old = model.Absent
+			add(c.Delta, model.Medium, c.Webhook).Cause = model.CauseRestamp
 		default:
 			c.Old = model.Absent // nothing was asked for
 			add(c.Delta, model.Info, c.Webhook)
@@ -97,13 +104,29 @@ func mutations(s scene, e timeline.Result) (rows []model.Finding) {
 	return rows
 }
 
+// restamps reports whether a webhook has changed its own value in a pod template, and so replaced the pods in a deploy that would not have.
+func restamps(s inspection, e timeline.Result, c timeline.Change) bool {
+	if e.Asked == nil || c.Op != model.OpChange || !c.Path.Within(templatePath) || s.Field(c.Path).Origin != model.OriginWebhook {
+		return false
+	}
+	return !slices.ContainsFunc(e.Leaves, func(other timeline.Change) bool {
+		return other.Path.Within(templatePath) && other.Origin != model.OriginWebhook
+	})
+}
+
+// stoppedRestamping reports whether a deploy has since passed through the webhook, and left the pod template alone.
+func (j judge) stoppedRestamping(path model.Path, t *thread) bool {
+	mine, last := intentOf(j.inspection, t.Actor), j.Field(path).By
+	return t.Webhook != "" && path.Within(templatePath) && mine != nil && last != nil && mine.Heard().After(last.At)
+}
+
 // byPolicy reports whether admission made a change in a write that passed through no webhook.
 func byPolicy(e timeline.Result, c timeline.Change) bool {
 	return c.Origin == model.OriginWebhook && c.Webhook == "" && len(e.Request.Webhooks) == 0
 }
 
 // routineAdmission names the rule under which a webhook is expected to replace what a pod was sent with, or is empty.
-func routineAdmission(s scene, e timeline.Result, u timeline.Unmet) string {
+func routineAdmission(s inspection, e timeline.Result, u timeline.Unmet) string {
 	if s.Object().Resource != "pods" {
 		return ""
 	}

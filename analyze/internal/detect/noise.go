@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,10 +10,12 @@ import (
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/timeline"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 )
 
 // noiseCase is a change that may be routine.
 type noiseCase struct {
+	object    model.Object
 	path      model.Path
 	old, next model.Value
 	by        *timeline.Write
@@ -40,54 +43,65 @@ type noiseRule struct {
 const aggregationManager = "clusterrole-aggregation-controller"
 
 var (
-	labelsPath              = object.MetadataPath.Field("labels")
 	templateAnnotationsPath = templatePath.Field("metadata").Field("annotations")
 
 	// trackingPaths say which application an object belongs to.
-	trackingPaths = slices.Concat(
-		object.Under(object.AnnotationsPath, "argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"),
-		object.Under(labelsPath, "argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"),
-	)
+	trackingPaths = tool.Gather(func(t *tool.Tool) []model.Path { return t.Marks.Names })
+	notePaths     = tool.Gather(func(t *tool.Tool) []model.Path { return t.Marks.Notes })
+	triggerPaths  = tool.Gather(func(t *tool.Tool) []model.Path { return t.Marks.Triggers })
+	bookPaths     = tool.Gather(func(t *tool.Tool) []model.Path { return t.Runs.Books })
 )
 
 var noiseRules = []noiseRule{
 	{name: "status", starts: []model.Path{object.StatusPath}, routine: func(c noiseCase) bool { return !takingTurns(c) }},
-	{name: "accounting", resources: []string{"poddisruptionbudgets", "resourcequotas"}, starts: []model.Path{object.StatusPath}, routine: betweenMachines},
 	{
-		name: "sync", resources: []string{"applications"}, starts: []model.Path{model.FieldPath("operation"), object.StatusPath.Field("operationState")},
-		routine: func(noiseCase) bool { return true },
+		name: "accounting", resources: []string{"poddisruptionbudgets", "resourcequotas"}, starts: []model.Path{object.StatusPath},
+		routine: betweenMachines,
 	},
+	{name: "sync", starts: bookPaths, routine: func(c noiseCase) bool { return inBooks(c) && !keeperOfBooks(c).Releases() }},
+	{name: "sync", resources: []string{"applications"}, starts: []model.Path{object.SpecPath}, routine: dropsBlanks},
 	{name: "heartbeat", resources: []string{"leases", "events"}, routine: betweenMachines},
-	{name: "heartbeat", starts: object.Under(object.AnnotationsPath, "control-plane.alpha.kubernetes.io/leader", "cluster-autoscaler.kubernetes.io/last-updated"), routine: betweenMachines},
 	{
-		name:   "revision",
-		starts: object.Under(object.AnnotationsPath, "deployment.kubernetes.io/", "deprecated.daemonset.template.generation", "autoscaling.alpha.kubernetes.io/"),
+		name: "heartbeat",
+		starts: object.Under(object.AnnotationsPath, "control-plane.alpha.kubernetes.io/leader",
+			"cluster-autoscaler.kubernetes.io/last-updated"),
+		routine: betweenMachines,
+	},
+	{
+		name: "revision",
+		starts: object.Under(object.AnnotationsPath,
+			"deployment.kubernetes.io/", "deprecated.daemonset.template.generation", "autoscaling.alpha.kubernetes.io/"),
 		routine: func(c noiseCase) bool {
 			return c.next == model.Absent || c.origin == model.OriginServer || !byHand(c.by) || !c.reverts
 		},
 	},
-	{name: "replicaset-scaling", resources: []string{"replicasets"}, starts: object.Under(object.SpecPath, "replicas", "minReadySeconds"), routine: betweenMachines},
+	{
+		name: "replicaset-scaling", resources: []string{"replicasets"},
+		starts:  object.Under(object.SpecPath, "replicas", "minReadySeconds"),
+		routine: betweenMachines,
+	},
 	{name: "endpoints", resources: []string{"endpoints", "endpointslices"}, routine: betweenMachines},
-	{name: "node-lifecycle", resources: []string{"nodes"}, starts: []model.Path{taintsPath}, routine: func(c noiseCase) bool { return len(movedTaints(c.old, c.next)) == 0 }},
-	{name: "last-applied", starts: []model.Path{model.LastAppliedPath}, routine: func(c noiseCase) bool { return c.next != model.Absent || c.recreates != model.Absent }},
+	{
+		name: "node-lifecycle", resources: []string{"nodes"}, starts: []model.Path{taintsPath},
+		routine: func(c noiseCase) bool { return len(movedTaints(c.old, c.next)) == 0 },
+	},
+	{
+		name: "last-applied", starts: []model.Path{model.LastAppliedPath},
+		routine: func(c noiseCase) bool { return c.next != model.Absent || c.recreates != model.Absent },
+	},
 	{name: "release-bookkeeping", starts: trackingPaths, routine: func(c noiseCase) bool { return !c.reverts }},
 	{
-		name:    "release-bookkeeping",
-		starts:  slices.Concat(object.Under(object.AnnotationsPath, "meta.helm.sh/release-namespace", "kubernetes.io/change-cause"), object.Under(labelsPath, "helm.sh/chart")),
+		name: "release-bookkeeping", starts: append(object.Under(object.AnnotationsPath, "kubernetes.io/change-cause"), notePaths...),
 		routine: func(c noiseCase) bool { return !c.reverts || c.next == model.Absent },
 	},
-	{
-		name: "release-bookkeeping", resources: []string{"secrets", "configmaps"},
-		starts:  append(object.Under(labelsPath, "status", "modifiedAt", "createdAt"), object.DataPath.Field("release")),
-		routine: func(c noiseCase) bool { return strings.EqualFold(c.by.Manager, "helm") },
-	},
+	{name: "release-bookkeeping", starts: bookPaths, routine: func(c noiseCase) bool { return inBooks(c) && c.by.Tool().Releases() }},
 	{
 		name: "restart", starts: object.Under(templateAnnotationsPath, "kubectl.kubernetes.io/restartedAt", "checksum/"),
 		// Removing the annotation restarts the pods again.
 		routine: func(c noiseCase) bool { return c.next != model.Absent && !c.reverts || !c.other.Known() },
 	},
 	{
-		name: "refresh", starts: object.Under(object.AnnotationsPath, "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate", "reconcile.fluxcd.io/", "force-sync"),
+		name: "refresh", starts: append(object.Under(object.AnnotationsPath, "force-sync"), triggerPaths...),
 		routine: func(c noiseCase) bool { return c.next != model.Absent || !c.by.MayBePerson() },
 	},
 	{
@@ -101,7 +115,9 @@ var noiseRules = []noiseRule{
 		routine: func(c noiseCase) bool { return strings.HasSuffix(c.by.Username, ":generic-garbage-collector") },
 	},
 	{
-		name: "allocation", ends: object.Under("", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "nodePort", "nodeName", "volumeName", "podCIDR", "podCIDRs"),
+		name: "allocation",
+		ends: object.Under("", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "nodePort", "nodeName", "volumeName",
+			"podCIDR", "podCIDRs"),
 		routine: func(c noiseCase) bool { return c.old == model.Absent && !c.reverts },
 	},
 	{
@@ -121,7 +137,10 @@ var noiseRules = []noiseRule{
 	{
 		name: "recreated-by-controller",
 		routine: func(c noiseCase) bool {
-			return c.recreates != model.Absent && betweenMachines(c) && gjson.Get(string(c.recreates), "metadata.ownerReferences.#(controller==true)").Exists()
+			if c.recreates == model.Absent || !betweenMachines(c) {
+				return false
+			}
+			return gjson.Get(string(c.recreates), "metadata.ownerReferences.#(controller==true)").Exists()
 		},
 	},
 }
@@ -129,17 +148,22 @@ var noiseRules = []noiseRule{
 func (o observer) Routine(v timeline.View, by *timeline.Write, c timeline.Change) string {
 	field := v.Field(c.Path)
 	other, theirs := victimOf(field, by)
-	return routine(scene{v, o.memory}, noiseCase{path: c.Path, old: c.Old, next: c.New, by: by, other: other, theirs: theirs, reverts: reverts(field, c.Delta), origin: c.Origin})
+	return routine(o.inspect(v), noiseCase{
+		path: c.Path, old: c.Old, next: c.New, by: by, other: other, theirs: theirs, reverts: reverts(field, c.Delta), origin: c.Origin,
+	})
 }
 
 // routine returns the name of the rule under which a change is routine, or "".
-func routine(s scene, c noiseCase) string {
+func routine(s inspection, c noiseCase) string {
+	c.object = s.Object()
 	if c.path.Within(object.FinalizersPath) && object.Field(s.Document().Body, "metadata", "deletionTimestamp") != model.Absent {
 		added := s.Field(c.path).Author()
-		c.releases = added == nil || added.Creates || added.Applies() || !added.UserDiffers(c.by.Actor)
+		c.releases = added == nil || added.Creates || added.Applies() || !added.UserDiffers(c.by.Actor) ||
+			isBuiltIn(added.Actor) && isBuiltIn(c.by.Actor)
 	}
 	for i := range noiseRules {
-		if rule := &noiseRules[i]; rule.covers(s.Object().Resource, c.path) && rule.routine(c) {
+		rule := &noiseRules[i]
+		if rule.covers(s.Object().Resource, c.path) && rule.routine(c) {
 			return rule.name
 		}
 	}
@@ -155,9 +179,37 @@ func (r *noiseRule) covers(resource string, path model.Path) bool {
 		slices.ContainsFunc(r.ends, path.EndsWith)
 }
 
-// tracksApplication allows for the label that Argo CD once tracked by, which charts set too.
-func tracksApplication(by *timeline.Write, path model.Path) bool {
-	return slices.Contains(trackingPaths, path) || by.Tool() == model.ToolArgoCD && path == labelsPath.Field("app.kubernetes.io/instance")
+func keeperOfBooks(c noiseCase) *tool.Tool { return tool.KeepingBooksIn(c.object) }
+
+// inBooks reports whether a change is to what a tool writes down of each run, in its own object.
+func inBooks(c noiseCase) bool {
+	return slices.ContainsFunc(keeperOfBooks(c).Runs.Books, c.path.Within)
+}
+
+// dropsBlanks recognises a tool that writes a list of its own object back without the members that are empty text, and their return.
+func dropsBlanks(c noiseCase) bool {
+	keeper := keeperOfBooks(c)
+	if !keeper.Known() || c.by.Tool() != keeper && tool.OfActor(c.other) != keeper || !gjson.Parse(string(c.old)).IsArray() {
+		return false
+	}
+	return c.next != model.Absent && differsOnlyInBlanks(gjson.Parse(string(c.old)), gjson.Parse(string(c.next)))
+}
+
+// differsOnlyInBlanks takes a member that is missing for one that is empty text, at any depth.
+func differsOnlyInBlanks(a, b gjson.Result) bool {
+	isBlank := func(v gjson.Result) bool { return !v.Exists() || v.Raw == `""` }
+	switch {
+	case a.IsArray() && b.IsArray():
+		return slices.EqualFunc(a.Array(), b.Array(), differsOnlyInBlanks)
+	case a.IsObject() && b.IsObject():
+		ours, theirs := a.Map(), b.Map()
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(ours)), maps.Keys(theirs))
+		slices.Sort(keys)
+		return !slices.ContainsFunc(slices.Compact(keys), func(key string) bool { return !differsOnlyInBlanks(ours[key], theirs[key]) })
+	case isBlank(a) || isBlank(b):
+		return isBlank(a) && isBlank(b)
+	}
+	return object.Equal(model.Value(a.Raw), model.Value(b.Raw))
 }
 
 // takingTurns recognises two controllers that undo each other's status. Kubernetes's own share a status by design,
@@ -178,7 +230,8 @@ func takingTurns(c noiseCase) bool {
 
 // isBuiltIn recognises Kubernetes's own components, also where only the manager is known.
 func isBuiltIn(a model.Actor) bool {
-	return a.IsControlPlane() || !a.MayBePerson() && slices.Contains([]string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"}, a.Manager)
+	components := []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"}
+	return a.IsControlPlane() || !a.MayBePerson() && slices.Contains(components, a.Manager)
 }
 
 func injected(c noiseCase) bool { return !c.reverts && c.next != model.Absent && !byHand(c.by) }

@@ -3,9 +3,11 @@ package detect
 import (
 	"slices"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/intent"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/timeline"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 )
 
 // orphans follows the fields that a writer dropped, and that stay.
@@ -15,7 +17,7 @@ type orphans struct {
 	Given []given `json:"Given,omitempty"`
 }
 
-func (o *orphans) detect(s scene, e timeline.Result) {
+func (o *orphans) detect(s inspection, e timeline.Result) {
 	o.Open = slices.DeleteFunc(o.Open, func(row model.Finding) bool {
 		switch {
 		case e.Changes(row.Path):
@@ -35,7 +37,7 @@ func (o *orphans) detect(s scene, e timeline.Result) {
 }
 
 // reaffirms reports whether an orphan's keeper writes again, and shows that it means the value.
-func reaffirms(s scene, e timeline.Result, row model.Finding) bool {
+func reaffirms(s inspection, e timeline.Result, row model.Finding) bool {
 	field := s.Field(row.Path)
 	switch {
 	case e.By.Manager != row.Other.Manager || !field.HeldBy(e.By) || row.Cause == model.CauseEcho:
@@ -46,34 +48,40 @@ func reaffirms(s scene, e timeline.Result, row model.Finding) bool {
 		return true // an apply without a body
 	}
 	// An update sends back whatever it read, so it speaks only for what its writer has set.
-	return e.By.Class() == model.ClassController && field.Author() != nil && !field.Author().Creates && !field.Author().Differs(e.By.Actor)
+	author := field.Author()
+	return tool.ClassOf(e.By.Actor) == model.ClassController && author != nil && !author.Creates && !author.Differs(e.By.Actor)
 }
 
 // echoes recognises a manifest that is a copy of the live object: it spells out every one of the server's defaults.
-func echoes(s scene, i *timeline.Intent) bool {
+func echoes(s inspection, i *intent.Intent) bool {
 	const telling = 3
 	if i.Derived || object.Field(i.Manifest, "metadata", "uid") != model.Absent {
 		return !i.Derived
 	}
 	defaults := 0
 	for _, leaf := range s.Kind().Diff(model.Absent, s.Kind().WithDefaults(i.Manifest)) {
-		if leaf.Default && !leaf.EmptyMap {
-			if defaults++; !i.Asks(s.Kind(), leaf.Path) {
-				return false
-			}
+		if !leaf.Default || leaf.EmptyMap {
+			continue
 		}
+		if !i.Asks(s.Kind(), leaf.Path) {
+			return false
+		}
+		defaults++
 	}
 	return defaults >= telling
 }
 
 // mirrors recognises a copy of an object that has no defaults to tell by: a controller applies all that the deployer did.
-func mirrors(s scene, i *timeline.Intent, deployed given) bool {
-	return deployed.By != nil && !i.Derived && i.Tool == "" && i.By.Class() == model.ClassController &&
-		!slices.ContainsFunc(s.Kind().Diff(deployed.Manifest, i.Manifest), func(d object.Delta) bool { return d.New == model.Absent && !d.EmptyMap })
+func mirrors(s inspection, i *intent.Intent, deployed given) bool {
+	if deployed.By == nil || i.Derived || i.Tool().Known() || tool.ClassOf(i.By.Actor) != model.ClassController {
+		return false
+	}
+	isMissing := func(d object.Delta) bool { return d.New == model.Absent && !d.EmptyMap }
+	return !slices.ContainsFunc(s.Kind().Diff(deployed.Manifest, i.Manifest), isMissing)
 }
 
 // openAll reports the dropped fields that have stayed, each once.
-func (o *orphans) openAll(s scene, e timeline.Result, drops []drop) {
+func (o *orphans) openAll(s inspection, e timeline.Result, drops []drop) {
 	if len(drops) == 0 {
 		return
 	}
@@ -90,7 +98,7 @@ func (o *orphans) openAll(s scene, e timeline.Result, drops []drop) {
 }
 
 // open reports a field that is as it was given, unless somebody has taken it on.
-func (o *orphans) open(s scene, e timeline.Result, d drop) {
+func (o *orphans) open(s inspection, e timeline.Result, d drop) {
 	value, typ := s.Kind().Lookup(e.After, d.path)
 	if !s.Kind().IsLeaf(e.After, d.path) || d.value != model.Absent && !typ.Satisfies(d.value, value) {
 		return
@@ -123,7 +131,7 @@ func (o *orphans) open(s scene, e timeline.Result, d drop) {
 }
 
 // keeperOf returns who else holds a field after a write, or nil. A writer's earlier entry under another operation counts.
-func keeperOf(s scene, e timeline.Result, path model.Path) *timeline.Span {
+func keeperOf(s inspection, e timeline.Result, path model.Path) *timeline.Span {
 	owners := s.OwnersAfter(e.Difference, path)
 	for _, open := range s.Field(path).Spans {
 		if !e.By.Is(open.ManagerKey) && slices.Contains(owners, open.ManagerKey) {
@@ -133,10 +141,10 @@ func keeperOf(s scene, e timeline.Result, path model.Path) *timeline.Span {
 	return nil
 }
 
-func intentHeldAs(s scene, key model.ManagerKey) *timeline.Intent {
-	for _, intent := range s.Intents() {
-		if intent.By.Is(key) {
-			return intent
+func intentHeldAs(s inspection, key model.ManagerKey) *intent.Intent {
+	for _, wanted := range s.Intents() {
+		if wanted.By.Is(key) {
+			return wanted
 		}
 	}
 	return nil
@@ -144,21 +152,25 @@ func intentHeldAs(s scene, key model.ManagerKey) *timeline.Intent {
 
 // takesOver reports whether a co-owner means a value: it is a machine that has applied since the
 // other last did, or its manifest is about little else.
-func takesOver(s scene, theirs *timeline.Intent, dropped given) bool {
+func takesOver(s inspection, theirs *intent.Intent, dropped given) bool {
 	size := func(manifest model.Value) int { return len(s.Kind().Diff(model.Absent, manifest)) }
-	return dropped.By != nil && (theirs.By.IsMachine() && theirs.By.Seq > dropped.By.Seq || 2*size(theirs.Manifest) < size(dropped.Manifest))
+	if dropped.By == nil {
+		return false
+	}
+	return theirs.By.IsMachine() && theirs.By.Seq > dropped.By.Seq || 2*size(theirs.Manifest) < size(dropped.Manifest)
 }
 
 var aliases = map[string]string{"serviceAccountName": "serviceAccount", "serviceAccount": "serviceAccountName"}
 
 // keptByServer says why the server itself would keep a field that is removed, other than as a default.
-func keptByServer(s scene, e timeline.Result, path model.Path) model.Cause {
+func keptByServer(s inspection, e timeline.Result, path model.Path) model.Cause {
 	switch {
 	case s.Object().IsSecret() && path.Within(object.DataPath):
 		return model.CauseStringData
 	case s.Kind().BuiltIn && aliases[path.Key()] != "":
 		// One of the two names may go while the other is still asked for.
-		if twin := path.Parent().Field(aliases[path.Key()]); s.Kind().Has(e.After, twin) && (e.Asked == nil || !e.Asked.Asks(s.Kind(), twin)) {
+		twin := path.Parent().Field(aliases[path.Key()])
+		if s.Kind().Has(e.After, twin) && (e.Asked == nil || !e.Asked.Asks(s.Kind(), twin)) {
 			return model.CauseAlias
 		}
 	case path.Key() == "nodePort" && s.Kind().Allocated(path):
@@ -168,7 +180,7 @@ func keptByServer(s scene, e timeline.Result, path model.Path) model.Cause {
 }
 
 // finish sees to the releases that dropped a failed one's field, and found nothing to write.
-func (o *orphans) finish(s scene) {
+func (o *orphans) finish(s inspection) {
 	for _, next := range s.Intents() {
 		for _, last := range o.Given {
 			if last.Revision != 0 && last.Revision < next.Revision && last.By.Manager == next.By.Manager && !s.Stale() {
@@ -179,15 +191,15 @@ func (o *orphans) finish(s scene) {
 	}
 }
 
-func (o *orphans) end(s scene, deletion *timeline.Write) {
+func (o *orphans) end(s inspection, deletion *timeline.Write) {
 	for _, row := range o.Open {
 		s.resolve(row, model.ResolutionRemoved, deletion)
 	}
 	o.Open = nil
 	// A restore may bring the object back, even after a deletion that ends every intent.
-	for _, intent := range s.Intents() {
-		if deletion != nil && intent.By.Subresource == "" {
-			o.keep(givenBy(intent))
+	for _, wanted := range s.Intents() {
+		if deletion != nil && wanted.By.Subresource == "" {
+			o.keep(givenBy(wanted))
 		}
 	}
 }

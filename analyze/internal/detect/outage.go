@@ -1,7 +1,7 @@
 package detect
 
 import (
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -11,10 +11,8 @@ import (
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
-// dismantling is how long the objects of one application take to go when it is uninstalled.
-const dismantling = 5 * time.Second
-
-// outage follows whether a workload, or the Endpoints of a Service, still serve. What never served has no outage.
+// outage follows whether a workload, or the addresses of a Service, still serve. What never served has no outage.
+// One runs on past the object's deletion: only the stage that joins objects can tell whether that was planned.
 type outage struct {
 	Serving bool `json:"Serving,omitempty"`
 	// Pods are a few of those that serve.
@@ -22,69 +20,91 @@ type outage struct {
 	Open *model.Symptom `json:"Open,omitempty"`
 }
 
-func (o *outage) follow(s scene, at time.Time) {
-	body := s.Document().Body
-	switch id := s.Object(); {
-	case s.Partial():
-	case id.Group == "" && id.Resource == "endpoints":
-		o.followEndpoints(s, body, at)
-	case !isWorkload(id):
-	case object.Text(body, "spec", "replicas") == "0":
+func isEndpoints(o model.Object) bool {
+	return o.Group == "" && o.Resource == "endpoints" || o.Group == "discovery.k8s.io" && o.Resource == "endpointslices"
+}
+
+func (o *outage) follow(s inspection, at time.Time) {
+	id, body := s.Object(), s.Document().Body
+	if s.Partial() || !isEndpoints(id) && !isWorkload(id) {
+		return
+	}
+	ready := readyPods(id, body)
+	switch {
+	case isWorkload(id) && leavesItsPods(body):
 		o.close(s, at)
 		o.Serving = false
-	case isAvailable(id, body):
+	case len(ready) > 0 || isWorkload(id) && isAvailable(body):
 		o.close(s, at)
-		o.Serving = true
-	case o.Serving:
-		o.Serving, o.Open = false, &model.Symptom{Effect: model.EffectUnavailable, StartedAt: at, Evidence: s.Certainty()}
+		o.Serving, o.Pods = true, ready
+	case isWorkload(id) && object.Text(body, "spec", "replicas") == "0":
+		o.close(s, at)
+		o.Serving = false
+	default:
+		o.begin(s, at)
 	}
 }
 
-func isAvailable(workload model.Object, body model.Value) bool {
-	switch workload.Resource {
-	case "statefulsets":
-		return object.Number(body, "status", "readyReplicas") > 0
-	case "daemonsets":
-		return object.Number(body, "status", "numberAvailable") > 0
-	}
-	return condition(body, "Available").Get("status").Str == "True" && object.Number(body, "status", "availableReplicas") > 0
+// leavesItsPods recognises a workload that is being deleted with `--cascade=orphan`.
+func leavesItsPods(workload model.Value) bool {
+	return strings.Contains(string(object.Field(workload, "metadata", "finalizers")), `"orphan"`)
 }
 
-func (o *outage) followEndpoints(s scene, body model.Value, at time.Time) {
+func isAvailable(workload model.Value) bool {
+	status := object.Field(workload, "status")
+	return object.Number(status, "readyReplicas") > 0 || object.Number(status, "numberReady") > 0
+}
+
+// readyPods names a few of the pods behind the ready addresses of Endpoints or of an EndpointSlice.
+func readyPods(id model.Object, body model.Value) (names []string) {
 	const remembered = 16
-	subsets := string(object.Field(body, "subsets"))
-	pods := func(list string) (names []string) {
-		for _, address := range gjson.Get(subsets, "#."+list+"|@flatten").Array() {
-			names = append(names, address.Get("targetRef.name").Str)
+	if !isEndpoints(id) {
+		return nil
+	}
+	addresses := gjson.Get(string(object.Field(body, "subsets")), "#.addresses|@flatten")
+	if id.Resource == "endpointslices" {
+		// A slice keeps the pods that lack the Service's named port, but with no port to reach them on.
+		if len(gjson.Parse(string(object.Field(body, "ports"))).Array()) == 0 {
+			return nil
 		}
-		return names
+		addresses = gjson.Parse(string(object.Field(body, "endpoints")))
 	}
-	switch ready := pods("addresses"); {
-	case len(ready) > 0:
-		o.close(s, at)
-		o.Serving, o.Pods = true, ready[:min(len(ready), remembered)]
-	case o.Serving:
-		*o = outage{Open: &model.Symptom{
-			Effect: model.EffectNoEndpoints, StartedAt: at, Evidence: s.Certainty(), LastPods: o.Pods,
-			Dropped: !slices.ContainsFunc(pods("notReadyAddresses"), func(pod string) bool { return slices.Contains(o.Pods, pod) }),
-		}}
+	for _, address := range addresses.Array() {
+		if address.Get("conditions.ready").Raw != "false" && len(names) < remembered {
+			names = append(names, strings.Clone(address.Get("targetRef.name").Str))
+		}
 	}
+	return names
 }
 
-func (o *outage) close(s scene, at time.Time) {
+func (o *outage) begin(s inspection, at time.Time) {
+	if !o.Serving {
+		return
+	}
+	effect := model.EffectUnavailable
+	if isEndpoints(s.Object()) {
+		effect = model.EffectNoEndpoints
+	}
+	*o = outage{Open: &model.Symptom{Effect: effect, StartedAt: at, Evidence: s.Certainty(), LastPods: o.Pods}}
+}
+
+func (o *outage) close(s inspection, at time.Time) {
 	if o.Open != nil {
 		o.Open.EndedAt = at
-		s.emitSymptom(*o.Open)
+		s.emitFact(model.Fact{Symptom: o.Open})
 		o.Open = nil
 	}
 }
 
-func (o *outage) end(s scene, deletion *timeline.Write) {
+func (o *outage) end(s inspection, deletion *timeline.Write) {
 	switch {
 	case deletion == nil:
 		o.close(s, time.Time{})
-	case o.Open != nil && deletion.At.Sub(o.Open.StartedAt) > dismantling:
-		o.close(s, deletion.At)
+	case deletion.Known():
+		o.begin(s, deletion.At)
+	case s.Object().Resource == "endpoints":
+		// The server deletes them with their Service, in no request. If they come back empty, that may be an outage.
+	default:
+		o.Serving = false // the log shows neither when it went nor why
 	}
-	*o = outage{}
 }

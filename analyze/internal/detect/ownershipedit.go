@@ -1,14 +1,12 @@
 package detect
 
 import (
-	"slices"
-
 	"github.com/fieldtrail/fieldtrail/analyze/internal/timeline"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
 // detectOwnershipEdit reports a write that moves or clears ownership without changing the values.
-func detectOwnershipEdit(s scene, e timeline.Result) {
+func detectOwnershipEdit(s inspection, e timeline.Result) {
 	if e.Request == nil || !e.Request.EditsOwners || e.By.Creates {
 		return
 	}
@@ -18,12 +16,13 @@ func detectOwnershipEdit(s scene, e timeline.Result) {
 		if e.Changes(move.Path) || !s.Kind().IsLeaf(e.After, move.Path) {
 			continue
 		}
-		if edited[move.Path] = true; move.Gained {
+		edited[move.Path] = true
+		if move.Gained {
 			continue
 		}
 		loser := model.Actor{Manager: move.Manager}
-		if i := slices.IndexFunc(s.Field(move.Path).Spans, func(open timeline.Span) bool { return open.ManagerKey == move.ManagerKey }); i >= 0 {
-			loser = s.Field(move.Path).Spans[i].Actor()
+		if span := s.Field(move.Path).SpanOf(move.ManagerKey); span != nil {
+			loser = span.Actor()
 		}
 		ownerless := len(s.OwnersAfter(e.Difference, move.Path)) == 0
 		if ownerless {
@@ -39,8 +38,15 @@ func detectOwnershipEdit(s scene, e timeline.Result) {
 		return
 	}
 	row.Evidence = row.Evidence.Weakest(e.Owners)
-	if row.FieldCount = len(edited); dropped > 0 {
+	row.FieldCount = len(edited)
+	if dropped > 0 {
 		row.FieldCount, row.Cause = dropped, model.CauseCleared
+	}
+	switch {
+	case e.By.Manager == model.UndoManager:
+		quiet(&row, "withdrawn")
+	case e.By.Deployer != "" && dropped == 0 && row.Severity != model.Info:
+		quiet(&row, "apply-migration") // what the deploy then takes away is an override of its own
 	}
 	s.emit(row)
 }

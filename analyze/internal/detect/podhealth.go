@@ -9,211 +9,194 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
+	"github.com/fieldtrail/fieldtrail/analyze/internal/reference"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/timeline"
+	"github.com/fieldtrail/fieldtrail/internal/clock"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/symptom"
 )
 
 const (
 	// relapseWithin is how long a container must run before the kubelet forgets that it crashed.
 	relapseWithin = 10 * time.Minute
-	// patience is how long a pod may wait for a node or an image, and then start, without harm done.
-	patience = 5 * time.Minute
+	// quickStart is a wait that no pod need account for.
+	quickStart = 15 * time.Second
+	// provingTime is how long a pod without a readiness probe must run to show that it works.
+	provingTime = 30 * time.Second
 )
 
 // podHealth follows what befalls a pod.
 type podHealth struct {
 	// Ailments are held back after they end, since a container that crashes is ready between its crashes.
 	Ailments []model.Symptom `json:"Ailments,omitempty"`
-	// Deletion is set once the pod has been asked to go.
-	Deletion *model.Symptom `json:"Deletion,omitempty"`
 }
 
-func (s scene) emitSymptom(symptom model.Symptom) {
-	out, emittedAt := s.Out()
-	symptom.Object, symptom.EmittedAt = s.Object(), emittedAt
-	if symptom.Effect == model.EffectNoEndpoints {
-		symptom.Object.Resource = "services"
-	}
-	out.Symptoms = append(out.Symptoms, symptom)
-}
-
-func (p *podHealth) noteDeletion(s scene, e timeline.Result) {
-	if s.Object().IsPod() && (e.By.Method == model.MethodDelete || e.By.Subresource == "eviction") {
-		p.deletedBy(s, e.By)
-	}
-}
-
-func (p *podHealth) deletedBy(s scene, by *timeline.Write) {
-	if p.Deletion != nil {
+func (p *podHealth) follow(s inspection, at time.Time) {
+	if !s.Object().IsPod() || s.memory.Profile.Open == nil {
 		return
 	}
-	deletion := podSymptom(s, model.EffectPodDeleted, by.At)
-	controller := by.Username[strings.LastIndex(by.Username, ":")+1:]
-	deletion.Retired = by.IsControlPlane() && slices.Contains([]string{
-		"replicaset-controller", "statefulset-controller", "daemon-set-controller", "generic-garbage-collector", "kube-controller-manager",
-	}, controller)
-	p.Deletion = &deletion
-}
-
-func (p *podHealth) follow(s scene, at time.Time) {
-	if !s.Object().IsPod() || p.Deletion != nil {
+	status := readPodStatus(s.Document().Body)
+	// A pod that is told to go may still be marked with the reason. All else is the noise of its shutdown.
+	if s.Deleter() != nil || object.Field(s.Document().Body, "metadata", "deletionTimestamp") != model.Absent {
 		return
+	}
+	life := s.memory.Profile.Open.Pod
+	noteWellness(life, status, s.Document().Body, at)
+
+	signs := status.signs()
+	for i := range p.Ailments {
+		endIfOver(&p.Ailments[i], status, signs, at)
 	}
 	p.Ailments = slices.DeleteFunc(p.Ailments, func(a model.Symptom) bool {
-		over := !a.EndedAt.IsZero() && at.Sub(a.EndedAt) > relapseWithin
-		if over {
-			emitAilment(s, a)
+		isOver := a.Passed && (symptom.Of(a.Effect).IsWait() || at.Sub(a.EndedAt) > relapseWithin)
+		if isOver {
+			emitAilment(s, a, life)
 		}
-		return over
+		return isOver
 	})
-	shown := ailmentsIn(s.Document().Body)
-	for i := range p.Ailments {
-		if a := &p.Ailments[i]; a.EndedAt.IsZero() && hasPassed(*a, s.Document().Body, shown) {
-			a.EndedAt = at
-		}
+	for _, shown := range signs {
+		p.note(s, shown, status, at)
 	}
-	for _, sign := range shown {
-		i := slices.IndexFunc(p.Ailments, func(a model.Symptom) bool { return a.Effect == sign.effect })
-		if i < 0 {
-			i, p.Ailments = len(p.Ailments), append(p.Ailments, newAilment(s, sign, at))
+}
+
+// noteWellness records when the pod first served, and when it had shown that it works.
+func noteWellness(life *model.PodLife, status podStatus, pod model.Value, at time.Time) {
+	switch {
+	case status.succeeded():
+		life.WellAt = cmp.Or(life.WellAt, at)
+	case !status.ready():
+		if life.WellAt.After(at) {
+			life.WellAt = time.Time{}
 		}
-		a := &p.Ailments[i]
-		if a.EndedAt = (time.Time{}); sign.looping && a.LoopedAt.IsZero() {
-			a.LoopedAt = at
+	case life.WellAt.IsZero():
+		since := status.readySince(at)
+		life.ReadyAt = cmp.Or(life.ReadyAt, since)
+		spec := object.Field(pod, "spec")
+		if policy := object.Text(spec, "restartPolicy"); policy != "" && policy != "Always" {
+			return
+		}
+		if life.WellAt = since; !strings.Contains(string(spec), `"readinessProbe"`) {
+			life.WellAt = since.Add(provingTime)
 		}
 	}
 }
 
-func (p *podHealth) end(s scene, deletion *timeline.Write) {
-	if !s.Object().IsPod() {
+func endIfOver(a *model.Symptom, status podStatus, signs []sign, at time.Time) {
+	stillShown := slices.ContainsFunc(signs, func(shown sign) bool { return shown.effect == a.Effect })
+	switch {
+	case !a.EndedAt.IsZero():
+	case status.ready() || status.succeeded():
+		a.EndedAt, a.Passed = at, true
+	case status.failed():
+		a.EndedAt = at
+	case symptom.Of(a.Effect).IsWait() && a.Effect != model.EffectNotReady && !stillShown:
+		a.EndedAt, a.Passed = at, true
+	}
+}
+
+// note takes a sign in, as a new ailment or as the return of one.
+func (p *podHealth) note(s inspection, shown sign, status podStatus, at time.Time) {
+	isGraver := func(a model.Symptom) bool { return !symptom.Of(a.Effect).Startup && a.EndedAt.IsZero() }
+	if shown.effect == model.EffectNotReady && slices.ContainsFunc(p.Ailments, isGraver) {
 		return
 	}
-	if deletion != nil {
-		p.deletedBy(s, deletion)
-		p.Deletion.EndedAt = deletion.At
+	if !symptom.Of(shown.effect).Startup {
+		p.Ailments = slices.DeleteFunc(p.Ailments,
+			func(a model.Symptom) bool { return a.Effect == model.EffectNotReady && a.EndedAt.IsZero() })
+	}
+	i := slices.IndexFunc(p.Ailments, func(a model.Symptom) bool { return isSameAilment(a.Effect, shown.effect) })
+	if i < 0 {
+		i, p.Ailments = len(p.Ailments), append(p.Ailments, newAilment(s, shown, at))
+	}
+	a := &p.Ailments[i]
+	if shown.effect == model.EffectCrashLoop {
+		a.Effect, a.Reason = shown.effect, strings.Clone(shown.reason)
+	}
+	if shown.effect == model.EffectNotReady {
+		a.Reason, a.Message = strings.Clone(shown.reason), "" // what it waits for last is what holds it up
+	}
+	a.Message = cmp.Or(a.Message, clipMessage(shown.message))
+	a.FailedRunAt = clock.Later(a.FailedRunAt, shown.failedRunAt)
+	if shown.once || status.failed() {
+		a.EndedAt = cmp.Or(a.EndedAt, at)
+	} else {
+		a.EndedAt, a.Passed = time.Time{}, false
+	}
+}
+
+// isSameAilment takes a crash and the crash loop that it turns into for one.
+func isSameAilment(a, b model.Effect) bool {
+	isCrash := func(effect model.Effect) bool {
+		return effect == model.EffectCrashed || effect == model.EffectCrashLoop
+	}
+	return a == b || isCrash(a) && isCrash(b)
+}
+
+func (p *podHealth) end(s inspection, deletion *timeline.Write) {
+	if len(p.Ailments) == 0 {
+		return
+	}
+	asked := cmp.Or(s.Deleter(), deletion)
+	life := &model.PodLife{}
+	if open := s.memory.Profile.Open; open != nil {
+		life = open.Pod
 	}
 	for _, a := range p.Ailments {
-		if a.EndedAt.IsZero() && p.Deletion != nil {
-			a.EndedAt = p.Deletion.StartedAt
-			s.emitSymptom(a)
-		} else {
-			emitAilment(s, a)
+		if a.EndedAt.IsZero() && asked != nil {
+			a.EndedAt = asked.At
 		}
-	}
-	if p.Deletion != nil && !strings.HasPrefix(p.Deletion.Workload, "jobs/") {
-		s.emitSymptom(*p.Deletion)
+		emitAilment(s, a, life)
 	}
 	*p = podHealth{}
 }
 
-// emitAilment leaves out a short wait that ended by itself.
-func emitAilment(s scene, a model.Symptom) {
-	if !isWait(a.Effect) || a.EndedAt.IsZero() || a.EndedAt.Sub(a.StartedAt) > patience {
-		s.emitSymptom(a)
+// emitAilment leaves out the wait of an ordinary start.
+func emitAilment(s inspection, a model.Symptom, life *model.PodLife) {
+	hadServed := !life.ReadyAt.IsZero() && life.ReadyAt.Before(a.StartedAt)
+	if symptom.Of(a.Effect).Startup && !hadServed && !a.EndedAt.IsZero() && a.EndedAt.Sub(a.StartedAt) < quickStart {
+		return
 	}
-}
-
-func isWait(effect model.Effect) bool {
-	return effect == model.EffectImagePull || effect == model.EffectUnschedulable
-}
-
-func hasPassed(a model.Symptom, pod model.Value, shown []sign) bool {
-	if isWait(a.Effect) {
-		return !slices.ContainsFunc(shown, func(s sign) bool { return s.effect == a.Effect })
+	a.References = reference.All(s.Object(), s.Document().Body)
+	if a.Effect == model.EffectUnschedulable {
+		// The node that it got in the end is no more to blame than any other.
+		a.References = slices.DeleteFunc(a.References, func(r model.Reference) bool { return r.Role == model.RoleNode && r.Name != "" })
 	}
-	return condition(pod, "Ready").Get("status").Str == "True" || object.Text(pod, "status", "phase") == "Succeeded"
+	s.emitFact(model.Fact{Symptom: &a})
 }
 
-// sign is an ailment as one revision of a pod shows it.
-type sign struct {
-	effect  model.Effect
-	subject string
-	// looping is set on a container that backs off after it ran out of memory.
-	looping bool
-}
-
-func ailmentsIn(pod model.Value) (signs []sign) {
-	status := object.Field(pod, "status")
-	placed := object.Field(pod, "spec", "nodeName") != model.Absent || object.Field(status, "hostIP") != model.Absent
-	if !placed && condition(pod, "PodScheduled").Get("reason").Str == "Unschedulable" {
-		return []sign{{effect: model.EffectUnschedulable}}
+func newAilment(s inspection, shown sign, at time.Time) model.Symptom {
+	a := model.Symptom{
+		Effect: shown.effect, StartedAt: at, Evidence: s.Certainty(), Reason: strings.Clone(shown.reason),
+		Subject: strings.Clone(shown.subject),
 	}
-	for _, list := range []string{"initContainerStatuses", "containerStatuses"} {
-		for _, container := range gjson.Parse(string(object.Field(status, list))).Array() {
-			name, state := container.Get("name").Str, container.Get("state")
-			switch reason := cmp.Or(state.Get("waiting.reason").Str, state.Get("terminated.reason").Str); reason {
-			case "OOMKilled":
-				signs = append(signs, sign{effect: model.EffectOOMKilled, subject: name})
-			case "CrashLoopBackOff", "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
-				if container.Get("lastState.terminated.reason").Str == "OOMKilled" {
-					signs = append(signs, sign{effect: model.EffectOOMKilled, subject: name, looping: true})
-				} else {
-					signs = append(signs, sign{effect: model.EffectCrashLoop, subject: name})
-				}
-			case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
-				signs = append(signs, sign{effect: model.EffectImagePull, subject: container.Get("image").Str})
-			case "":
-				if justKilled(container) {
-					signs = append(signs, sign{effect: model.EffectOOMKilled, subject: name})
-				}
-			}
-		}
-	}
-	return signs
-}
-
-// justKilled recognises a container that was restarted before its kubelet could report it dead.
-func justKilled(container gjson.Result) bool {
-	return !container.Get("ready").Bool() && container.Get("lastState.terminated.reason").Str == "OOMKilled"
-}
-
-func podSymptom(s scene, effect model.Effect, at time.Time) model.Symptom {
-	pod := s.Document().Body
-	born, _ := time.Parse(time.RFC3339, object.Text(pod, "metadata", "creationTimestamp")) // a replayed create has none
-	return model.Symptom{
-		Effect: effect, StartedAt: at, Evidence: s.Certainty(), Workload: workloadOf(pod), Revision: revisionIn(pod), BornAt: born,
-	}
-}
-
-func newAilment(s scene, shown sign, at time.Time) model.Symptom {
-	a := podSymptom(s, shown.effect, at)
-	a.Subject = shown.subject
-	if isWait(a.Effect) {
+	if a.Effect != model.EffectOOMKilled {
 		return a
 	}
-	spec := gjson.Parse(string(object.Field(s.Document().Body, "spec")))
 	for _, list := range []string{"initContainers", "containers"} {
-		container := spec.Get(list + `.#(name=="` + a.Subject + `")`)
-		if !container.Exists() {
-			continue
-		}
-		a.Mounts, a.Reads = mountedBy(container, spec), readBy(container)
 		limit := s.Field(object.SpecPath.Field(list).Item(`[name="`+a.Subject+`"]`) + memoryLimit)
-		if a.Effect == model.EffectOOMKilled && limit.By != nil && (limit.Origin == model.OriginWebhook || !limit.By.Creates) {
+		if limit.By != nil && (limit.Origin == model.OriginWebhook || !limit.By.Creates) {
 			a.LimitedBy = limit.By.AuditID
 		}
 	}
 	return a
 }
 
-func mountedBy(container, spec gjson.Result) (configs []string) {
-	for _, name := range container.Get("volumeMounts.#.name").Array() {
-		volume := spec.Get(`volumes.#(name=="` + name.Str + `")`)
-		configs = append(configs, named("configmaps", volume, "[configMap.name,projected.sources.#.configMap.name]")...)
-		configs = append(configs, named("secrets", volume, "[secret.secretName,projected.sources.#.secret.name]")...)
-	}
-	return configs
+// clipMessage keeps the start of a message, where the names are, and lets go of the body that it was a part of.
+func clipMessage(message string) string {
+	const longest = 600
+	return strings.Clone(strings.ToValidUTF8(message[:min(len(message), longest)], ""))
 }
 
-func readBy(container gjson.Result) []string {
-	return append(named("configmaps", container, "[envFrom.#.configMapRef.name,env.#.valueFrom.configMapKeyRef.name]"),
-		named("secrets", container, "[envFrom.#.secretRef.name,env.#.valueFrom.secretKeyRef.name]")...)
-}
-
-func named(resource string, in gjson.Result, paths string) (objects []string) {
-	for _, name := range in.Get(paths + ".@flatten").Array() {
-		objects = append(objects, resource+"/"+name.Str)
+// revisionIn is the name of the template that a pod was made from.
+func revisionIn(pod model.Value) string {
+	owner := gjson.Get(string(object.Field(pod, "metadata", "ownerReferences")), "#(controller==true)")
+	switch owner.Get("kind").Str {
+	case "StatefulSet":
+		return strings.Clone(object.Text(pod, "metadata", "labels", "controller-revision-hash"))
+	case "DaemonSet":
+		return strings.Clone(object.Text(pod, "metadata", "labels", "pod-template-generation"))
+	case "ReplicaSet":
+		return strings.Clone(owner.Get("name").Str)
 	}
-	slices.Sort(objects)
-	return slices.Compact(objects)
+	return ""
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // detectResets reports fields that an applier stopped sending, and that the server's default then filled.
-func detectResets(s scene, e timeline.Result) {
+func detectResets(s inspection, e timeline.Result) {
 	if e.Asked == nil || e.By.Creates {
 		return
 	}
@@ -23,14 +23,16 @@ func detectResets(s scene, e timeline.Result) {
 		if move.Gained || !e.By.Is(move.ManagerKey) || e.Changes(move.Path) || len(s.OwnersAfter(e.Difference, move.Path)) > 0 {
 			continue
 		}
-		if value, _ := s.Kind().Lookup(e.After, move.Path); value != model.Absent && value[0] != '{' && keptByServer(s, e, move.Path) == "" && stoppedSending(s, e, move.Path) {
+		value, _ := s.Kind().Lookup(e.After, move.Path)
+		isLeaf := value != model.Absent && value[0] != '{'
+		if isLeaf && keptByServer(s, e, move.Path) == "" && stoppedSending(s, e, move.Path) {
 			s.emit(s.newFinding(model.KindReset, model.Info, e.By, move.Path, value, value))
 		}
 	}
 }
 
 // stoppedSending reports whether the applier asked for the leaf last time and no longer does.
-func stoppedSending(s scene, e timeline.Result, path model.Path) bool {
+func stoppedSending(s inspection, e timeline.Result, path model.Path) bool {
 	if e.Asked.Asks(s.Kind(), path) {
 		return false
 	}

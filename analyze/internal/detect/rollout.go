@@ -25,11 +25,11 @@ type rollout struct {
 	Inherited bool `json:"Inherited,omitempty"`
 }
 
-func deadlineExceeded(s scene) bool {
+func deadlineExceeded(s inspection) bool {
 	return condition(s.Document().Body, "Progressing").Get("reason").Str == "ProgressDeadlineExceeded"
 }
 
-func (r *rollout) begin(s scene, e timeline.Result) {
+func (r *rollout) begin(s inspection, e timeline.Result) {
 	if !isWorkload(s.Object()) || e.By.Creates || e.Blind || !changesWithin(e, templatePath) || r.Seq == e.By.Seq {
 		return
 	}
@@ -41,7 +41,7 @@ func (r *rollout) begin(s scene, e timeline.Result) {
 }
 
 // follow reads the status as kubectl rollout status does.
-func (r *rollout) follow(s scene, at time.Time) {
+func (r *rollout) follow(s inspection, at time.Time) {
 	if r.Seq == 0 {
 		return
 	}
@@ -59,7 +59,8 @@ func (r *rollout) follow(s scene, at time.Time) {
 			r.settle(s, model.RolloutStalled, at)
 			return
 		}
-		converged = count("updatedReplicas") >= wanted && count("replicas") <= count("updatedReplicas") && count("availableReplicas") >= count("updatedReplicas")
+		converged = count("updatedReplicas") >= wanted && count("replicas") <= count("updatedReplicas") &&
+			count("availableReplicas") >= count("updatedReplicas")
 	case "statefulsets":
 		partition := object.Number(s.Document().Body, "spec", "updateStrategy", "rollingUpdate", "partition")
 		converged = count("readyReplicas") >= wanted && count("updatedReplicas") >= wanted-partition
@@ -71,7 +72,7 @@ func (r *rollout) follow(s scene, at time.Time) {
 	}
 }
 
-func (r *rollout) end(s scene, deletion *timeline.Write) {
+func (r *rollout) end(s inspection, deletion *timeline.Write) {
 	switch {
 	case deletion != nil:
 		r.settle(s, model.RolloutSuperseded, deletion.At)
@@ -82,7 +83,7 @@ func (r *rollout) end(s scene, deletion *timeline.Write) {
 	}
 }
 
-func (r *rollout) settle(s scene, outcome model.RolloutOutcome, at time.Time) {
+func (r *rollout) settle(s inspection, outcome model.RolloutOutcome, at time.Time) {
 	if out, emittedAt := s.Out(); r.Seq != 0 {
 		out.Rollouts = append(out.Rollouts, model.Rollout{Seq: r.Seq, Outcome: outcome, SettledAt: at, EmittedAt: emittedAt})
 		*r = rollout{}

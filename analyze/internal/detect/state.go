@@ -3,12 +3,13 @@ package detect
 import (
 	"slices"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/intent"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/timeline"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
-// kindReapply threads the rounds of a contest that raises no finding: two manifests under one manager's name.
+// kindReapply threads the rounds of a fight between two manifests under one manager's name.
 // Its thread is named by its path.
 const kindReapply model.FindingKind = "reapply"
 
@@ -20,6 +21,7 @@ var judges = map[model.FindingKind]func(judge, model.Path, *thread) model.Findin
 	model.KindReset:         judge.reset,
 	model.KindOwnershipEdit: judge.ownershipEdit,
 	model.KindMixedApply:    judge.mixedApply,
+	model.KindRegenerated:   judge.regenerated,
 	kindReapply:             judge.reapply,
 }
 
@@ -28,23 +30,27 @@ var recurring = []model.FindingKind{model.KindMixedApply, kindReapply}
 
 // judge reads one state of the object.
 type judge struct {
-	scene
+	inspection
 	stored *object.Cursor
 	// final is set at the end of the evidence. Until then a thread may be left open on a glance.
 	final bool
 }
 
-func newJudge(s scene, final bool) judge {
-	return judge{scene: s, stored: new(s.Kind().Cursor(s.Document().Body)), final: final}
+func newJudge(s inspection, final bool) judge {
+	return judge{inspection: s, stored: new(s.Kind().Cursor(s.Document().Body)), final: final}
 }
 
 // judge gives the two sides of a fight one state: the round that puts a value back settles nothing.
 func (j judge) judge(path model.Path, threads []*thread) map[*thread]model.FindingState {
 	states := make(map[*thread]model.FindingState, len(threads))
 	for _, t := range threads {
-		states[t] = model.StateUnknown // of a kind that a later release follows
-		if rule := judges[t.Kind]; rule != nil {
+		switch rule := judges[t.Kind]; {
+		case t.Order:
+			states[t] = j.order(path, t)
+		case rule != nil:
 			states[t] = rule(j, path, t)
+		default:
+			states[t] = model.StateUnknown // of a kind that a later release follows
 		}
 	}
 	for _, t := range threads {
@@ -65,10 +71,11 @@ func openIf(holds bool) model.FindingState {
 	return model.StateFixed
 }
 
-func intentOf(s scene, actor model.Actor) *timeline.Intent {
-	for _, intent := range slices.Backward(s.Intents()) {
-		if actor.Manager == intent.By.Manager && !actor.Differs(intent.By.Actor) {
-			return intent
+func intentOf(s inspection, actor model.Actor) *intent.Intent {
+	for _, wanted := range slices.Backward(s.Intents()) {
+		sameWriter := actor.Manager == wanted.By.Manager || actor.Deployer.Named() && actor.Deployer.MayBe(wanted.By.Deployer)
+		if sameWriter && !actor.Differs(wanted.By.Actor) {
+			return wanted
 		}
 	}
 	return nil
@@ -81,69 +88,28 @@ func (j judge) is(path model.Path, shown model.Value) bool {
 }
 
 // unmet reports whether a deployer asks for something else than is stored.
-func (j judge) unmet(intent *timeline.Intent, path model.Path) bool {
-	asked, typ := j.Kind().Lookup(intent.Manifest, path)
-	return asked != model.Absent && !typ.Satisfies(asked, j.stored.At(path)) && !j.Ignores(intent, path)
+func (j judge) unmet(wanted *intent.Intent, path model.Path) bool {
+	asked, typ := j.Kind().Lookup(wanted.Manifest, path)
+	return asked != model.Absent && !typ.Satisfies(asked, j.stored.At(path)) && !j.Ignores(wanted, path)
 }
 
 // wouldChange reports whether a deployer's next deploy would change a field, or be refused for trying.
-func (j judge) wouldChange(intent *timeline.Intent, path model.Path) bool {
-	if !j.final && j.unmet(intent, path) {
+func (j judge) wouldChange(wanted *intent.Intent, path model.Path) bool {
+	if !j.final && j.unmet(wanted, path) {
 		return true // this spares each round of a fight a replay
 	}
-	if !j.final && j.LeavesAlone(intent, path) {
+	if !j.final && j.LeavesAlone(wanted, path) {
 		return false
 	}
-	return j.Outlook(intent).Changes(path)
-}
-
-func (j judge) override(path model.Path, t *thread) model.FindingState {
-	mine, theirs := intentOf(j.scene, t.Actor), intentOf(j.scene, t.Other)
-	if intents := j.Intents(); theirs == nil && t.OtherCreated && len(intents) > 0 {
-		theirs = intents[len(intents)-1] // whoever deploys the object speaks for the one who made it
-	}
-	field := j.Field(path)
-	stands := field.By == nil || !field.By.Differs(t.Actor)
-	switch {
-	case theirs != nil && stands && theirs.By.Seq < t.Seq && !j.is(path, t.Lost) && !j.Ignores(theirs, path):
-		return model.StateOpen
-	case theirs != nil:
-		return openIf(j.unmet(theirs, path) || j.wouldChange(theirs, path) || mine != nil && j.wouldChange(mine, path))
-	case mine == nil && stands:
-		return openIf(!j.is(path, t.Lost))
-	case mine == nil && t.Deploys:
-		return model.StateUnknown
-	case mine == nil || j.Ignores(mine, path):
-		return model.StateFixed
-	}
-	asked, typ := j.Kind().Lookup(mine.Manifest, path)
-	if stands && !j.is(path, t.Lost) {
-		dropped := asked == model.Absent && t.Put != model.Absent && (field.Origin != model.OriginServer || field.By.Seq != t.Seq)
-		// A later release supersedes a person's change, but a controller will want its value again.
-		superseded := !j.is(path, t.Put) && !t.Autoscaler && t.Other.Class() != model.ClassController
-		return openIf(!dropped && !superseded)
-	}
-	// An autoscaler that happens to want the manifest's count has not won.
-	return openIf(t.Autoscaler && asked != model.Absent && typ.Same(asked, t.Put) || j.wouldChange(mine, path))
-}
-
-// wasTakenUp recognises a deploy that changes a value which its own last manifest had adopted: nothing is lost.
-func wasTakenUp(s scene, row model.Finding) bool {
-	mine := intentOf(s, row.Actor)
-	if mine == nil || intentOf(s, row.Other) != nil || row.Cause == model.CauseAutoscaler {
-		return false
-	}
-	asked, typ := s.Kind().Lookup(mine.Manifest, row.Path)
-	stored, _ := s.Kind().Lookup(s.Document().Body, row.Path)
-	author := s.Field(row.Path).Author()
-	return asked != model.Absent && typ.Satisfies(asked, stored) && (author == nil || author.Seq <= mine.By.Seq)
+	return j.Outlook(wanted).Changes(path)
 }
 
 func (j judge) notStored(path model.Path, t *thread) model.FindingState {
 	if t.Lost == model.Absent { // admission added it
-		return openIf(j.is(path, t.Put))
+		return openIf(j.is(path, t.Put) && !j.stoppedRestamping(path, t))
 	}
-	if mine := intentOf(j.scene, t.Actor); mine != nil && mine.By.Seq >= t.Seq && !t.Other.Known() {
+	mine := intentOf(j.inspection, t.Actor)
+	if mine != nil && mine.By.Seq >= t.Seq && !t.Other.Known() {
 		return openIf(j.unmet(mine, path))
 	}
 	field := j.Field(path)
@@ -152,22 +118,23 @@ func (j judge) notStored(path model.Path, t *thread) model.FindingState {
 }
 
 func (j judge) reset(path model.Path, t *thread) model.FindingState {
-	mine := intentOf(j.scene, t.Actor)
+	mine := intentOf(j.inspection, t.Actor)
 	return openIf(j.is(path, t.Put) && (mine == nil || !mine.Asks(j.Kind(), path)))
 }
 
 // ownershipEdit is open while a server-side applier cannot change or drop a field that it asks for and has.
 func (j judge) ownershipEdit(model.Path, *thread) model.FindingState {
-	for _, intent := range j.Intents() {
-		if intent.By.Method != model.MethodApply {
+	for _, wanted := range j.Intents() {
+		if wanted.By.Method != model.MethodApply {
 			continue
 		}
-		for _, leaf := range j.Kind().Diff(model.Absent, intent.Manifest) {
+		for _, leaf := range j.Kind().Diff(model.Absent, wanted.Manifest) {
 			field := j.Field(leaf.Path)
 			if leaf.EmptyMap || j.stored.At(leaf.Path) == model.Absent || leaf.Path.Within(object.StatusPath) {
 				continue
 			}
-			if len(field.Spans) == 0 || slices.ContainsFunc(field.Spans, func(open timeline.Span) bool { return open.Manager == "before-first-apply" }) {
+			isStandIn := func(open timeline.Span) bool { return open.Manager == model.BeforeFirstApply }
+			if len(field.Spans) == 0 || slices.ContainsFunc(field.Spans, isStandIn) {
 				return model.StateOpen
 			}
 		}
@@ -178,9 +145,10 @@ func (j judge) ownershipEdit(model.Path, *thread) model.FindingState {
 // mixedApply is fixed once one style is left, and has applied twice running.
 func (j judge) mixedApply(model.Path, *thread) model.FindingState {
 	styles := map[model.Method]bool{}
-	for _, intent := range j.Intents() {
-		if intent.By.Method != model.MethodApply || slices.ContainsFunc(j.Document().Entries, func(e object.Entry) bool { return intent.By.Is(e.ManagerKey) }) {
-			styles[intent.By.Method] = true
+	for _, wanted := range j.Intents() {
+		holdsFields := slices.ContainsFunc(j.Document().Entries, func(e object.Entry) bool { return wanted.By.Is(e.ManagerKey) })
+		if holdsFields || wanted.By.Method != model.MethodApply {
+			styles[wanted.By.Method] = true
 		}
 	}
 	return openIf(styles[model.MethodApply] && styles[model.MethodClientSideApply] || j.memory.Styles.Repeats == 0)
@@ -188,15 +156,16 @@ func (j judge) mixedApply(model.Path, *thread) model.FindingState {
 
 // reapply is fixed once the field has a manager of its own.
 func (j judge) reapply(path model.Path, t *thread) model.FindingState {
-	return openIf(!slices.ContainsFunc(j.Field(path).Spans, func(open timeline.Span) bool { return open.IsActor() && open.Manager != t.Actor.Manager }))
+	isAnothers := func(open timeline.Span) bool { return open.IsActor() && open.Manager != t.Actor.Manager }
+	return openIf(!slices.ContainsFunc(j.Field(path).Spans, isAnothers))
 }
 
 // maxThreads bounds the pairs of actors that are followed on one field, since each write judges them all.
 const maxThreads = 16
 
-func (all *threads) giveUpOldest(s scene, path model.Path) {
+func (all *threads) giveUpOldest(s inspection, path model.Path) {
 	if open := all.Open[path]; len(open) > maxThreads {
-		s.emitStanding(open[0], model.StateUnknown, "")
+		s.emitState(open[0], model.StateUnknown, "")
 		all.Open[path] = slices.Delete(open, 0, 1)
 	}
 }

@@ -7,13 +7,14 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
+	"github.com/fieldtrail/fieldtrail/analyze/internal/record"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/timeline"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
 var taintsPath = object.SpecPath.Field("taints")
 
-func isTaints(s scene, path model.Path) bool {
+func isTaints(s inspection, path model.Path) bool {
 	return path == taintsPath && s.Object().Resource == "nodes"
 }
 
@@ -21,7 +22,7 @@ func isTaints(s scene, path model.Path) bool {
 // whose author is only the last of many who each tend their own.
 type taints map[string]*timeline.Write
 
-func (t *taints) detect(s scene, e timeline.Result) {
+func (t *taints) detect(s inspection, e timeline.Result) {
 	i := slices.IndexFunc(e.Leaves, func(c timeline.Change) bool { return isTaints(s, c.Path) })
 	if i < 0 || e.Leaves[i].Op == model.OpSet || e.Leaves[i].Op == model.OpBaseline {
 		return
@@ -41,7 +42,7 @@ func (t *taints) detect(s scene, e timeline.Result) {
 			}
 		case theirs != nil && theirs.Differs(e.By.Actor) && !theirs.SameUser(e.By.Actor) && !isBuiltIn(theirs.Actor):
 			c.QuietedBy = ""
-			field = timeline.Field{By: theirs, Spans: field.Spans, Previous: timeline.EarlierValue{Value: c.New, Known: !theirs.Creates}}
+			field = timeline.Field{By: theirs, Spans: field.Spans, Previous: record.EarlierValue{Value: c.New, Known: !theirs.Creates}}
 		}
 	}
 	for _, taint := range movedTaints(c.Old, c.New) {
@@ -52,12 +53,13 @@ func (t *taints) detect(s scene, e timeline.Result) {
 	}
 }
 
-func (t *taints) end(scene, *timeline.Write) { *t = nil }
+func (t *taints) end(inspection, *timeline.Write) { *t = nil }
 
 // taintsIn spells the taints of a list as kubectl does, but for those that follow a node's condition.
 func taintsIn(list model.Value) (spelt []string) {
 	for _, taint := range gjson.Parse(string(list)).Array() {
-		if key := taint.Get("key").Str; !strings.HasPrefix(key, "node.kubernetes.io/") && !strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/") {
+		key := taint.Get("key").Str
+		if !strings.HasPrefix(key, "node.kubernetes.io/") && !strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/") {
 			spelt = append(spelt, key+"="+taint.Get("value").Str+":"+taint.Get("effect").Str)
 		}
 	}
@@ -67,5 +69,7 @@ func taintsIn(list model.Value) (spelt []string) {
 // movedTaints returns those that only one of two lists has.
 func movedTaints(old, next model.Value) []string {
 	before, after := taintsIn(old), taintsIn(next)
-	return slices.DeleteFunc(slices.Concat(before, after), func(taint string) bool { return slices.Contains(before, taint) && slices.Contains(after, taint) })
+	return slices.DeleteFunc(slices.Concat(before, after), func(taint string) bool {
+		return slices.Contains(before, taint) && slices.Contains(after, taint)
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/timeline"
@@ -26,6 +25,8 @@ type thread struct {
 	Rounds     int    `json:"Rounds"`
 	Webhook    string `json:"Webhook,omitempty"`
 	Autoscaler bool   `json:"Autoscaler,omitempty"`
+	// Order is set when only the order of a list is at stake.
+	Order bool `json:"Order,omitempty"`
 	// Deploys is set when the actor works from a manifest, and OtherCreated when the other only made the object.
 	Deploys      bool `json:"Deploys,omitempty"`
 	OtherCreated bool `json:"OtherCreated,omitempty"`
@@ -41,15 +42,21 @@ type threads struct {
 }
 
 // enter gives a finding its state if that is plain already, and else its thread.
-func (all *threads) enter(s scene, row *model.Finding) {
+func (all *threads) enter(s inspection, row *model.Finding) {
 	switch {
-	case row.Severity == model.Info || row.Kind == model.KindOverride && (wasTakenUp(s, *row) || wasHandedOver(s, *row) || clearsLeftover(s, *row)):
+	case row.State != "" || row.Thread != "":
+	case row.Cause == model.CauseOrder:
+		row.Thread = all.follow(s, *row).ID
+	case row.Kind == model.KindOverride && releasesStuck(s, *row):
+		row.State = model.StateFixed
+	case row.Severity == model.Info || row.Kind == model.KindOverride && wasMeant(s, *row):
 		row.State = model.StateFixed
 	case row.Resolution != "" && row.Resolution != model.ResolutionOpen:
 		row.State = model.StateFixed
 	case row.Resolution == model.ResolutionOpen || judges[row.Kind] == nil:
 		// It is found anew at each end of the evidence, for as long as it holds.
-		if row.State = model.StateOpen; row.Kind != model.KindConflict && s.MayHaveChanged(row.Path) {
+		row.State = model.StateOpen
+		if row.Kind != model.KindConflict && s.MayHaveChanged(row.Path) {
 			row.State = model.StateUnknown
 		}
 	default:
@@ -57,7 +64,7 @@ func (all *threads) enter(s scene, row *model.Finding) {
 	}
 }
 
-func (all *threads) follow(s scene, row model.Finding) *thread {
+func (all *threads) follow(s inspection, row model.Finding) *thread {
 	i := slices.IndexFunc(all.Open[row.Path], func(t *thread) bool {
 		return t.Kind == row.Kind && !t.Actor.Differs(row.Actor) && !t.Other.Differs(row.Other)
 	})
@@ -65,26 +72,27 @@ func (all *threads) follow(s scene, row model.Finding) *thread {
 		if all.Open == nil {
 			all.Open = map[model.Path][]*thread{}
 		}
-		i, all.Open[row.Path] = len(all.Open[row.Path]), append(all.Open[row.Path], &thread{ID: row.ID, Kind: row.Kind})
+		i = len(all.Open[row.Path])
+		all.Open[row.Path] = append(all.Open[row.Path], &thread{ID: row.ID, Kind: row.Kind})
 	}
-	// A value is a part of a body, which it would keep alive.
-	own := func(v model.Value) model.Value { return model.Value(strings.Clone(string(v))) }
 	t, author := all.Open[row.Path][i], s.Field(row.Path).Author()
-	t.Actor, t.Other, t.Seq, t.Lost, t.Put = row.Actor, row.Other, row.Seq, own(row.Old), own(row.New)
+	t.Actor, t.Other, t.Seq, t.Lost, t.Put = row.Actor, row.Other, row.Seq, cloned(row.Old), cloned(row.New)
 	t.Webhook, t.Autoscaler = cmp.Or(row.Webhook, t.Webhook), row.Cause == model.CauseAutoscaler
 	t.OtherCreated = author != nil && author.Creates && !deploys(author)
+	t.Order = row.Cause == model.CauseOrder
 	t.Rounds++
 	return t
 }
 
 // note marks the threads that a write bears on. It comes after the detectors, so that it sees the write's own.
-func (all *threads) note(_ scene, e timeline.Result) {
+func (all *threads) note(_ inspection, e timeline.Result) {
 	if len(all.Open) == 0 {
 		return
 	}
 	mark := func(path model.Path) {
 		for _, t := range all.Open[path] {
-			t.LastWrite, t.Deploys = e.By.AuditID, t.Deploys || t.Seq == e.By.Seq && deploys(e.By)
+			t.LastWrite = e.By.AuditID
+			t.Deploys = t.Deploys || t.Seq == e.By.Seq && deploys(e.By)
 			all.Due = append(all.Due, path)
 		}
 	}
@@ -104,7 +112,7 @@ func (all *threads) note(_ scene, e timeline.Result) {
 }
 
 // review closes the threads that the last writes have fixed, so that no later trouble reopens them.
-func (all *threads) review(s scene, _ time.Time) {
+func (all *threads) review(s inspection, _ time.Time) {
 	if len(all.Due) == 0 || s.Stale() {
 		return
 	}
@@ -114,7 +122,7 @@ func (all *threads) review(s scene, _ time.Time) {
 		all.Open[path] = slices.DeleteFunc(all.Open[path], func(t *thread) bool {
 			closes := states[t] == model.StateFixed && !slices.Contains(recurring, t.Kind)
 			if closes {
-				s.emitStanding(t, model.StateFixed, t.LastWrite)
+				s.emitState(t, model.StateFixed, t.LastWrite)
 			}
 			return closes
 		})
@@ -126,7 +134,7 @@ func (all *threads) review(s scene, _ time.Time) {
 }
 
 // conclude gives the state of every thread that is left at the end of the evidence.
-func (all *threads) conclude(s scene, deletion *timeline.Write) {
+func (all *threads) conclude(s inspection, deletion *timeline.Write) {
 	if deletion != nil {
 		return // the object may be made again, and the fight go on
 	}
@@ -136,36 +144,21 @@ func (all *threads) conclude(s scene, deletion *timeline.Write) {
 		for _, t := range all.Open[path] {
 			switch deletion := s.Deletion(); {
 			case deletion != nil:
-				s.emitStanding(t, model.StateFixed, deletion.AuditID)
+				s.emitState(t, model.StateFixed, deletion.AuditID)
 			case s.MayHaveChanged(path):
-				s.emitStanding(t, model.StateUnknown, "")
+				s.emitState(t, model.StateUnknown, "")
 			default:
-				s.emitStanding(t, states[t], t.LastWrite)
+				s.emitState(t, states[t], t.LastWrite)
 			}
 		}
 	}
 }
 
-func (s scene) emitStanding(t *thread, state model.FindingState, by string) {
+func (s inspection) emitState(t *thread, state model.FindingState, by string) {
 	out, emittedAt := s.Out()
-	standing := model.Standing{Thread: t.ID, State: state, EmittedAt: emittedAt}
+	row := model.ThreadState{Thread: t.ID, State: state, EmittedAt: emittedAt}
 	if state == model.StateFixed {
-		standing.FixedBy = by
+		row.FixedBy = by
 	}
-	out.Standings = append(out.Standings, standing)
-}
-
-// wasHandedOver recognises the change of a value that a deployer set, and has since taken out of its manifest.
-func wasHandedOver(s scene, row model.Finding) bool {
-	theirs, author := intentOf(s, row.Other), s.Field(row.Path).Author()
-	return strings.HasPrefix(row.Other.Manager, model.HandOverManager) ||
-		theirs != nil && !theirs.Partial && author != nil && deploys(author) && author.Seq < theirs.By.Seq && row.Old != model.Absent && row.New != model.Absent &&
-			s.Field(row.Path).Origin == model.OriginRequest && !author.Differs(row.Other) && !theirs.Asks(s.Kind(), row.Path)
-}
-
-// clearsLeftover recognises the removal of what its deployer had dropped, or was blocked by.
-func clearsLeftover(s scene, row model.Finding) bool {
-	return row.New == model.Absent && slices.ContainsFunc(slices.Concat(s.memory.orphans.Open, s.memory.Blocks), func(left model.Finding) bool { //nolint:staticcheck // Open alone does not say of what
-		return left.Path.Within(row.Path.Parent()) && (left.Path == row.Path || left.Kind == model.KindBlocked && left.Manager == row.Manager)
-	})
+	out.ThreadStates = append(out.ThreadStates, row)
 }

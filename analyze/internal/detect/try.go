@@ -15,7 +15,9 @@ func Try(job timeline.Job, trial model.Trial) (model.Prediction, error) {
 	}
 	prediction, err := timeline.Try(job, o, trial)
 	// What a deployer wrote in its earlier style is its own.
-	prediction.Findings = slices.DeleteFunc(prediction.Findings, func(row model.PredictedFinding) bool { return row.QuietedBy == "apply-migration" })
+	prediction.Findings = slices.DeleteFunc(prediction.Findings, func(row model.PredictedFinding) bool {
+		return row.QuietedBy == "apply-migration"
+	})
 	for i := range prediction.Findings {
 		row := &prediction.Findings[i]
 		if row.State == model.StateFixed {

@@ -22,7 +22,8 @@ var (
 	allocations = map[string][]model.Path{
 		"Service":   Under("", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "nodePort", "healthCheckNodePort"),
 		"DaemonSet": Under("", "deprecated.daemonset.template.generation"),
-		"Job":       append(Under("", "controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"), SpecPath.Field("selector")),
+		"Job": append(Under("", "controller-uid", "job-name", "batch.kubernetes.io/controller-uid",
+			"batch.kubernetes.io/job-name"), SpecPath.Field("selector")),
 		"Namespace": append(Under("", "kubernetes.io/metadata.name"), SpecPath.Field("finalizers")),
 	}
 )

@@ -1,135 +1,157 @@
 package object
 
 import (
+	"maps"
 	"slices"
-	"strings"
+	"strconv"
+	"sync"
 
-	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/apiserver"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
-// documentedDefaults are the defaults of the API reference, by type. The code
-// that applies them lives in k8s.io/kubernetes, which cannot be imported.
-// A default may depend on those listed before it.
-var documentedDefaults = map[string][]fieldDefault{
-	"apps.v1.DeploymentSpec": {
-		always("replicas", "1"), always("revisionHistoryLimit", "10"), always("progressDeadlineSeconds", "600"), always("strategy", "{}"),
-	},
-	"apps.v1.DeploymentStrategy":      rollingByDefault,
-	"apps.v1.RollingUpdateDeployment": {always("maxSurge", `"25%"`), always("maxUnavailable", `"25%"`)},
-	"apps.v1.ReplicaSetSpec":          {always("replicas", "1")},
-	"apps.v1.DaemonSetSpec":           {always("revisionHistoryLimit", "10"), always("updateStrategy", "{}")},
-	"apps.v1.DaemonSetUpdateStrategy": rollingByDefault,
-	"apps.v1.RollingUpdateDaemonSet":  {always("maxSurge", "0"), always("maxUnavailable", "1")},
-	"apps.v1.StatefulSetSpec": {
-		always("replicas", "1"), always("revisionHistoryLimit", "10"), always("podManagementPolicy", `"OrderedReady"`),
-		always("updateStrategy", "{}"), always("persistentVolumeClaimRetentionPolicy", "{}"),
-	},
-	"apps.v1.StatefulSetUpdateStrategy":                       {when("type", "rollingUpdate", "{}", ""), always("type", `"RollingUpdate"`)},
-	"apps.v1.RollingUpdateStatefulSetStrategy":                {always("partition", "0")},
-	"apps.v1.StatefulSetPersistentVolumeClaimRetentionPolicy": {always("whenDeleted", `"Retain"`), always("whenScaled", `"Retain"`)},
+// The server defaults whole objects, but a diff asks of every leaf whether it is a default. So the server's
+// code is run on small examples of each struct, to learn which fields it fills in and which siblings decide how.
 
-	"autoscaling.v1.HorizontalPodAutoscalerSpec": {always("minReplicas", "1")},
-	"autoscaling.v2.HorizontalPodAutoscalerSpec": {always("minReplicas", "1")},
-
-	"batch.v1.CronJobSpec": {
-		always("concurrencyPolicy", `"Allow"`), always("suspend", "false"),
-		always("successfulJobsHistoryLimit", "3"), always("failedJobsHistoryLimit", "1"),
-	},
-
-	"core.v1.PodSpec": {
-		always("dnsPolicy", `"ClusterFirst"`), always("restartPolicy", `"Always"`), always("schedulerName", `"default-scheduler"`),
-		always("securityContext", "{}"), always("terminationGracePeriodSeconds", "30"),
-		copyOf("serviceAccountName", "serviceAccount"), copyOf("serviceAccount", "serviceAccountName"),
-	},
-	"core.v1.Container":          containerDefaults,
-	"core.v1.EphemeralContainer": containerDefaults,
-	"core.v1.ContainerPort":      {always("protocol", `"TCP"`)},
-	"core.v1.Probe": {
-		always("timeoutSeconds", "1"), always("periodSeconds", "10"), always("successThreshold", "1"), always("failureThreshold", "3"),
-	},
-	"core.v1.HTTPGetAction":                 {always("path", `"/"`), always("scheme", `"HTTP"`)},
-	"core.v1.GRPCAction":                    {always("service", `""`)},
-	"core.v1.ObjectFieldSelector":           {always("apiVersion", `"v1"`)},
-	"core.v1.ConfigMapVolumeSource":         fileMode,
-	"core.v1.SecretVolumeSource":            fileMode,
-	"core.v1.DownwardAPIVolumeSource":       fileMode,
-	"core.v1.ProjectedVolumeSource":         fileMode,
-	"core.v1.HostPathVolumeSource":          {always("type", `""`)},
-	"core.v1.ServiceAccountTokenProjection": {always("expirationSeconds", "3600")},
-	"core.v1.PersistentVolumeClaim":         {always("apiVersion", `"v1"`), always("kind", `"PersistentVolumeClaim"`), always("status", "{}")},
-	"core.v1.PersistentVolumeClaimSpec":     {always("volumeMode", `"Filesystem"`)},
-	"core.v1.PersistentVolumeClaimStatus":   {always("phase", `"Pending"`)},
-	"core.v1.ReplicationControllerSpec":     {always("replicas", "1")},
-	"core.v1.Secret":                        {always("type", `"Opaque"`)},
-	"core.v1.ServiceSpec": {
-		always("type", `"ClusterIP"`), always("sessionAffinity", `"None"`),
-		when("sessionAffinity", "sessionAffinityConfig", `{"clientIP":{"timeoutSeconds":10800}}`, "ClientIP"),
-		when("type", "internalTrafficPolicy", `"Cluster"`, "ClusterIP", "NodePort", "LoadBalancer"),
-		when("type", "externalTrafficPolicy", `"Cluster"`, "NodePort", "LoadBalancer"),
-		when("type", "allocateLoadBalancerNodePorts", "true", "LoadBalancer"),
-	},
-	"core.v1.ServicePort": {always("protocol", `"TCP"`), copyOf("port", "targetPort")},
-
-	"networking.v1.NetworkPolicyPort": {always("protocol", `"TCP"`)},
-	"rbac.v1.RoleRef":                 {always("apiGroup", rbacGroup)},
-	"rbac.v1.Subject":                 {when("kind", "apiGroup", rbacGroup, "User", "Group")},
-
-	"admissionregistration.v1.ValidatingWebhook":  webhookDefaults,
-	"admissionregistration.v1.MutatingWebhook":    append([]fieldDefault{always("reinvocationPolicy", `"Never"`)}, webhookDefaults...),
-	"admissionregistration.v1.ServiceReference":   {always("port", "443")},
-	"admissionregistration.v1.RuleWithOperations": {always("scope", `"*"`)},
+// site is where a struct first occurs in the objects of a built-in kind.
+type site struct {
+	kind schema.GroupVersionKind
+	typ  *Type
+	// steps lead there from the root. An empty one enters a list.
+	steps []string
 }
 
-const rbacGroup = `"rbac.authorization.k8s.io"`
-
-var (
-	rollingByDefault  = []fieldDefault{always("type", `"RollingUpdate"`), when("type", "rollingUpdate", "{}", "RollingUpdate")}
-	fileMode          = []fieldDefault{always("defaultMode", "420")}
-	containerDefaults = []fieldDefault{
-		{"imagePullPolicy", pullPolicy}, always("terminationMessagePath", `"/dev/termination-log"`), always("terminationMessagePolicy", `"File"`),
+// learnDefaults has each struct of a kind learn its defaults when it is first asked for one.
+func learnDefaults(kind schema.GroupVersionKind, root *Type) {
+	if !apiserver.Knows(kind) {
+		return
 	}
-	webhookDefaults = []fieldDefault{
-		always("failurePolicy", `"Fail"`), always("matchPolicy", `"Equivalent"`), always("timeoutSeconds", "10"),
-		always("namespaceSelector", "{}"), always("objectSelector", "{}"),
-	}
-	// jobDefaults apply to a Job, but not to the template in a CronJob, which has the same type.
-	jobDefaults = []fieldDefault{
-		when("parallelism", "completions", "1", ""), always("parallelism", "1"), when("backoffLimitPerIndex", "backoffLimit", "6", ""),
-		always("completionMode", `"NonIndexed"`), always("suspend", "false"), always("manualSelector", "false"),
-		{"podReplacementPolicy", func(job gjson.Result) model.Value {
-			if job.Get("podFailurePolicy").Exists() {
-				return `"Failed"`
-			}
-			return `"TerminatingOrFailed"`
-		}},
-	}
-)
-
-func always(name string, value model.Value) fieldDefault {
-	return fieldDefault{name, func(gjson.Result) model.Value { return value }}
-}
-
-// when gives name a default while its sibling has one of the values; "" stands for unset.
-func when(sibling, name string, value model.Value, values ...string) fieldDefault {
-	return fieldDefault{name, func(parent gjson.Result) model.Value {
-		if slices.Contains(values, parent.Get(sibling).String()) {
-			return value
+	seen := map[*Type]bool{root.fields["metadata"]: true, root.fields["status"]: true}
+	for queue := []site{{kind: kind, typ: root}}; len(queue) > 0; queue = queue[1:] {
+		here := queue[0]
+		if seen[here.typ] {
+			continue
 		}
-		return model.Absent
+		seen[here.typ] = true
+		if len(here.typ.fields) > 0 {
+			here.typ.defaults = sync.OnceValue(here.learn)
+		}
+		if here.typ.items != nil {
+			queue = append(queue, here.inner("", here.typ.items))
+		}
+		for _, name := range here.fieldNames() {
+			queue = append(queue, here.inner(name, here.typ.fields[name]))
+		}
+	}
+}
+
+func (s site) inner(step string, typ *Type) site {
+	return site{kind: s.kind, typ: typ, steps: append(slices.Clip(s.steps), step)}
+}
+
+func (s site) fieldNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.typ.fields)), func(name string) bool { return s.typ.fields[name].bookkeeping })
+}
+
+func (s site) learn() (defaults []fieldDefault) {
+	names, alone := s.fieldNames(), s.filledIn("{}")
+	// No example can guess the words that select a struct's variant, so any field may depend on those.
+	selectors := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name != "type" && name != "kind" })
+	if len(alone)+len(selectors) == 0 {
+		return nil
+	}
+	beside := map[string]map[string]model.Value{}
+	for _, name := range names {
+		beside[name] = s.filledIn(WithMember("{}", name, s.typ.fields[name].example))
+		if len(selectors) > 0 && parse(alone[name]).Str != "" {
+			selectors = append(selectors, name)
+		}
+	}
+	for _, name := range names {
+		deciders := slices.DeleteFunc(slices.Clone(names), func(sibling string) bool {
+			matters := beside[sibling] != nil && beside[sibling][name] != alone[name]
+			return sibling == name || !matters && !slices.Contains(selectors, sibling)
+		})
+		switch {
+		case len(deciders) > 0:
+			defaults = append(defaults, s.decidedBy(name, deciders))
+		case alone[name] != model.Absent:
+			defaults = append(defaults, always(name, alone[name]))
+		}
+	}
+	return defaults
+}
+
+// decidedBy asks the server's code once for each combination of the siblings that decide a field's default.
+func (s site) decidedBy(name string, deciders []string) fieldDefault {
+	const mostBytesKept = 256 << 10
+	var (
+		mutex sync.Mutex
+		known = map[model.Value]model.Value{}
+		size  int
+	)
+	return fieldDefault{name, func(parent model.Value) model.Value {
+		var members builder
+		for _, sibling := range deciders {
+			members.add(strconv.Quote(sibling), member(parent, sibling))
+		}
+		example := members.like("{}")
+		mutex.Lock()
+		defer mutex.Unlock()
+		filled, isKnown := known[example]
+		if isKnown {
+			return filled
+		}
+		size += len(example)
+		if size > mostBytesKept {
+			known, size = map[model.Value]model.Value{}, 0
+		}
+		known[example] = s.filledIn(example)[name]
+		return known[example]
 	}}
 }
 
-func copyOf(sibling, name string) fieldDefault {
-	return fieldDefault{name, func(parent gjson.Result) model.Value { return model.Value(parent.Get(sibling).Raw) }}
+// filledIn returns the fields that the server adds to an example of the struct, or nil if it cannot read that.
+func (s site) filledIn(example model.Value) map[string]model.Value {
+	whole := example
+	for _, step := range slices.Backward(s.steps) {
+		if step == "" {
+			whole = "[" + whole + "]"
+		} else {
+			whole = WithMember("{}", step, whole)
+		}
+	}
+	defaulted, err := apiserver.Defaulted(s.kind, whole)
+	if err != nil {
+		return nil
+	}
+	plain, _ := apiserver.Respelt(s.kind, whole) // it has just been read
+	filled := map[string]model.Value{}
+	s.typ.pairUnequal(s.within(plain), s.within(defaulted), func(c child, plain, defaulted model.Value) {
+		if present(defaulted) != model.Absent && !Equal(plain, defaulted) && c.name != "metadata" {
+			filled[c.name] = defaulted
+		}
+	})
+	return filled
 }
 
-func pullPolicy(container gjson.Result) model.Value {
-	image, _, pinned := strings.Cut(container.Get("image").Str, "@")
-	_, tag, tagged := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
-	if tag == "latest" || !tagged && !pinned {
-		return `"Always"`
+// within returns the struct at the site of a whole object.
+func (s site) within(v model.Value) model.Value {
+	for _, step := range s.steps {
+		switch {
+		case step != "":
+			v = Field(v, step)
+		case isList(v) && v != "[]":
+			v = elements(v)[0]
+		default:
+			return model.Absent
+		}
 	}
-	return `"IfNotPresent"`
+	return v
+}
+
+func always(name string, value model.Value) fieldDefault {
+	return fieldDefault{name, func(model.Value) model.Value { return value }}
 }

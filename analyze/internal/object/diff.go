@@ -21,15 +21,22 @@ type Delta struct {
 	ListKey bool
 	// EmptyMap marks an empty map, which is a leaf only where a manager owns it.
 	EmptyMap bool
+	// Reorder marks a keyed list whose items changed places. It is no leaf, and Old and New are its Order.
+	Reorder bool
 }
 
 // Atomic reports whether the leaf is a list or map that is replaced whole.
 func (d Delta) Atomic() bool {
-	return !d.EmptyMap && (isList(d.Old) || isList(d.New) || isMap(d.Old) || isMap(d.New))
+	return !d.EmptyMap && !d.Reorder && (isList(d.Old) || isList(d.New) || isMap(d.Old) || isMap(d.New))
 }
 
 // Diff returns the leaves that differ between two objects, either of which may be absent.
 func (t *Type) Diff(old, next model.Value) []Delta {
+	return slices.DeleteFunc(t.DiffWithOrder(old, next), func(d Delta) bool { return d.Reorder })
+}
+
+// DiffWithOrder is Diff, with a delta for each keyed list whose items changed places.
+func (t *Type) DiffWithOrder(old, next model.Value) []Delta {
 	var deltas []Delta
 	if old == model.Absent || next == model.Absent {
 		const textPerLeaf = 32
@@ -67,7 +74,7 @@ func diff(at Delta, keys []string, deltas *[]Delta) {
 		leaf(old, next, true)
 	}
 	start := len(*deltas)
-	t.pairUnequal(old, next, func(c child, old, nextChild model.Value) {
+	descend := func(c child, old, nextChild model.Value) {
 		if old == nextChild || c.typ.bookkeeping {
 			return
 		}
@@ -78,8 +85,18 @@ func diff(at Delta, keys []string, deltas *[]Delta) {
 		inner.ListKey = slices.Contains(keys, c.name)
 		inner.Default = nextChild != model.Absent && (at.Default || Equal(t.defaultOf(c.name, next), nextChild))
 		diff(inner, t.keys, deltas)
-	})
-	if found := (*deltas)[start:]; len(keys) > 0 && len(found) <= len(keys) &&
+	}
+	if isList(old) && isList(next) {
+		olds, nexts := t.children(old), t.children(next)
+		if reordered(olds, nexts) {
+			*deltas = append(*deltas, Delta{Path: at.Path, Root: at.Path, Old: t.Order(old), New: t.Order(next), Type: t, Reorder: true})
+		}
+		match(olds, nexts, descend)
+	} else {
+		t.pairUnequal(old, next, descend)
+	}
+	found := (*deltas)[start:]
+	if len(keys) > 0 && len(found) <= len(keys) &&
 		!slices.ContainsFunc(found, func(d Delta) bool { return !d.ListKey }) {
 		for i := range found {
 			found[i].ListKey = false // the keys are all there is to the item
@@ -98,7 +115,8 @@ func (t *Type) Unmet(sent, stored model.Value) []Delta {
 func (t *Type) unmet(path model.Path, sent, stored model.Value, isDefault bool, deltas *[]Delta) {
 	if !t.opens(sent) {
 		if !t.Satisfies(sent, stored) {
-			*deltas = append(*deltas, Delta{Path: path, Root: path, Old: sent, New: stored, Type: t, Default: isDefault, ListKey: path.IsItemKey()})
+			*deltas = append(*deltas, Delta{Path: path, Root: path, Old: sent, New: stored, Type: t, Default: isDefault,
+				ListKey: path.IsItemKey()})
 		}
 		return
 	}
@@ -115,7 +133,8 @@ func (t *Type) unmet(path model.Path, sent, stored model.Value, isDefault bool, 
 
 // isDirective recognises the instructions of a strategic merge patch, which are not values.
 func isDirective(c child) bool {
-	return strings.HasPrefix(c.name, "$") || isMap(c.value) && strings.Contains(string(c.value), `"$patch"`) && member(c.value, "$patch") == `"delete"`
+	return strings.HasPrefix(c.name, "$") ||
+		isMap(c.value) && strings.Contains(string(c.value), `"$patch"`) && member(c.value, "$patch") == `"delete"`
 }
 
 // Blend returns base with each leaf that take accepts as it is in other.

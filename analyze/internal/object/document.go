@@ -128,3 +128,9 @@ func LastApplied(object model.Value) model.Value {
 	}
 	return model.Value(manifest.String())
 }
+
+// Quote spells a text as a JSON string.
+func Quote(text string) model.Value {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return model.Value(quoted)
+}

@@ -170,7 +170,8 @@ func (x *Excerpt) Paste(whole, changed model.Value) model.Value {
 	places := placesOf(olds)
 	for _, c := range x.typ.children(changed) {
 		part := x.parts[c.name]
-		if i, stored := places[c.name]; stored && part != nil {
+		i, stored := places[c.name]
+		if stored && part != nil {
 			pasted.add(c.quoted, part.Paste(olds[i].value, c.value))
 		} else if part != nil {
 			pasted.add(c.quoted, c.value)

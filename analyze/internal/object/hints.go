@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -90,11 +91,17 @@ func (h *Hints) learnItem(key, owned, list gjson.Result) (learnt bool) {
 	return learnt
 }
 
+// unhinted is shared by the many objects whose bodies are never seen.
+var unhinted = sync.OnceValue(func() *Kind { return customKind(schema.GroupVersionKind{}, new(Hints).asMap()) })
+
 // Kind returns the schema that the hints amount to.
 func (h *Hints) Kind(gvk schema.GroupVersionKind) *Kind {
-	kind := customKind(gvk, h.asMap())
-	kind.HasStatus = h.Status
-	return kind
+	kind := *unhinted()
+	if h.Whole || len(h.Fields) > 0 {
+		kind = *customKind(gvk, h.asMap())
+	}
+	kind.GVK, kind.HasStatus = gvk, h.Status
+	return &kind
 }
 
 func (h *Hints) asMap() *smd.Map {

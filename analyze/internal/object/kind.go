@@ -6,10 +6,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/applyconfigurations"
 	"k8s.io/client-go/kubernetes/scheme"
 	smd "sigs.k8s.io/structured-merge-diff/v6/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/fieldtrail/fieldtrail/analyze/internal/apiserver"
+	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
 // Kind is the schema of one resource in one API version.
@@ -25,7 +29,12 @@ type Kind struct {
 	// Replicas is the field that /scale writes, if that is known.
 	Replicas []string
 
-	merge typed.ParseableType
+	merge    typed.ParseableType
+	versions *versions
+	// served says of each version of a CRD whether the server offers it. It is nil for any other kind.
+	served map[string]bool
+	// custom is nil unless the kind comes from a CRD.
+	custom func() *apiserver.Custom
 	// recent is nil unless the kind is Indexed.
 	recent []*Cursor
 }
@@ -35,11 +44,21 @@ type Kind struct {
 func (k *Kind) MergeSchema(version string) typed.ParseableType {
 	if k.BuiltIn && version != k.GVK.Version {
 		resource, _ := meta.UnsafeGuessKindToResource(k.GVK)
-		if resource.Version = version; BuiltIn(resource) != nil {
+		resource.Version = version
+		if BuiltIn(resource) != nil {
 			return BuiltIn(resource).merge
 		}
 	}
 	return k.merge
+}
+
+// Validate returns what the server has against live becoming next. Without live, next is created.
+func (k *Kind) Validate(live, next model.Value) field.ErrorList {
+	var custom *apiserver.Custom
+	if k.custom != nil {
+		custom = k.custom()
+	}
+	return apiserver.Validate(k.GVK, custom, live, next)
 }
 
 // builtIns takes a tenth of a second to load, which most commands never need to spend.
@@ -70,9 +89,7 @@ type catalog struct {
 
 func (c *catalog) compile(gvk schema.GroupVersionKind, ref smd.TypeRef) *Kind {
 	root := compileRoot(c.strict, ref)
-	if gvk.Kind == "Job" {
-		root.fields["spec"].defaults = jobDefaults
-	}
+	learnDefaults(gvk, root)
 	kind := &Kind{
 		Type: root, GVK: gvk, merge: typed.ParseableType{Schema: c.tolerant, TypeRef: ref},
 		BuiltIn: true, HasStatus: root.fields["status"] != nil,
@@ -94,9 +111,9 @@ func BuiltIn(resource schema.GroupVersionResource) *Kind {
 // customKind completes a custom resource's root with the fields that every object has.
 func customKind(gvk schema.GroupVersionKind, root *smd.Map) *Kind {
 	whole := &smd.Map{ElementType: root.ElementType, Fields: []smd.StructField{{Name: "metadata", Type: named(objectMetaName)}}}
-	for _, field := range root.Fields {
-		if field.Name != "metadata" {
-			whole.Fields = append(whole.Fields, field)
+	for _, declared := range root.Fields {
+		if declared.Name != "metadata" {
+			whole.Fields = append(whole.Fields, declared)
 		}
 	}
 	ref, catalog := smd.TypeRef{Inlined: smd.Atom{Map: whole}}, builtIns()

@@ -131,11 +131,16 @@ func sortedKeys(v model.Value) string {
 }
 
 // LostEntries returns the items of the list old that next lacks, or Absent if there are none.
-func LostEntries(old, next model.Value) model.Value {
+func LostEntries(old, next model.Value) model.Value { return pickEntries(old, next, false) }
+
+// SharedEntries returns the items of the list old that next has too, or Absent if there are none.
+func SharedEntries(old, next model.Value) model.Value { return pickEntries(old, next, true) }
+
+func pickEntries(old, next model.Value, shared bool) model.Value {
 	if !isList(old) {
 		return model.Absent
 	}
-	var lost builder
+	var picked builder
 	kept := elements(next)
 	alike := make(map[string][]model.Value, len(kept))
 	for _, item := range kept {
@@ -143,12 +148,12 @@ func LostEntries(old, next model.Value) model.Value {
 		alike[key] = append(alike[key], item)
 	}
 	for _, item := range elements(old) {
-		if !slices.ContainsFunc(alike[sortedKeys(item)], func(other model.Value) bool { return Equal(item, other) }) {
-			lost.add("", item)
+		if shared == slices.ContainsFunc(alike[sortedKeys(item)], func(other model.Value) bool { return Equal(item, other) }) {
+			picked.add("", item)
 		}
 	}
-	if len(lost.text) == 0 {
+	if len(picked.text) == 0 {
 		return model.Absent
 	}
-	return lost.like(old)
+	return picked.like(old)
 }

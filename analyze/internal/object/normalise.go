@@ -5,21 +5,26 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
 // fieldDefault gives the value that the server fills in for a field of parent, or Absent.
 type fieldDefault struct {
 	name  string
-	value func(parent gjson.Result) model.Value
+	value func(parent model.Value) model.Value
+}
+
+func (t *Type) fieldDefaults() []fieldDefault {
+	if t.defaults == nil {
+		return nil
+	}
+	return t.defaults()
 }
 
 func (t *Type) defaultOf(name string, parent model.Value) model.Value {
-	for _, d := range t.defaults {
+	for _, d := range t.fieldDefaults() {
 		if d.name == name {
-			return d.value(parse(parent))
+			return d.value(parent)
 		}
 	}
 	return model.Absent
@@ -27,13 +32,13 @@ func (t *Type) defaultOf(name string, parent model.Value) model.Value {
 
 // WithDefaults fills in the defaults that are known for the type, and drops nulls.
 func (t *Type) WithDefaults(v model.Value) model.Value {
-	if isMap(v) && len(t.defaults) > 0 {
+	if isMap(v) && len(t.fieldDefaults()) > 0 {
 		members := t.children(v)
-		for _, d := range t.defaults {
+		for _, d := range t.fieldDefaults() {
 			if slices.ContainsFunc(members, func(c child) bool { return c.name == d.name && c.value != "null" }) {
 				continue
 			}
-			if filled := d.value(parse(v)); filled != model.Absent {
+			if filled := d.value(v); filled != model.Absent {
 				v, members = WithMember(v, d.name, filled), append(members, child{name: d.name})
 			}
 		}
@@ -86,7 +91,8 @@ func WithMember(object model.Value, name string, value model.Value) model.Value 
 	if !isMap(object) {
 		object = "{}"
 	}
-	if rest := onward(object, name); rest != model.Absent && value != model.Absent {
+	rest := onward(object, name)
+	if rest != model.Absent && value != model.Absent {
 		return object[:len(object)-len(rest)] + value + rest[len(first(rest)):]
 	}
 	rebuilt := builderFor(object)

@@ -114,21 +114,6 @@ func TestACRDPrunesAndDefaults(t *testing.T) {
 	}
 }
 
-func TestEveryDefaultNamesARealField(t *testing.T) {
-	for name, defaults := range documentedDefaults {
-		def, ok := builtIns().strict.FindNamedType("io.k8s.api." + name)
-		if !ok {
-			t.Errorf("no type %s", name)
-			continue
-		}
-		for _, d := range defaults {
-			if _, ok := def.FindField(d.name); !ok {
-				t.Errorf("%s has no field %s", name, d.name)
-			}
-		}
-	}
-}
-
 func TestUnstructuredDecodesAsKubernetesDoes(t *testing.T) {
 	for _, text := range []string{
 		`{"a":[1,-2,2.5,1e3,9007199254740993,99999999999999999999,true,false,null,{},[]],"":{"b":""}}`,

@@ -66,13 +66,17 @@ func Reassign(entries []Entry, manager string, to model.ManagerKey) []Entry {
 	}
 	merged := entries[i]
 	merged.ManagerKey, merged.Fields = to, union(Held(entries, to), merged.Fields)
-	return append(slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Manager == manager || e.ManagerKey == to }), merged)
+	return append(slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool {
+		return e.Manager == manager || e.ManagerKey == to
+	}), merged)
 }
 
 // Repeats reports whether two entries have one identity, which the server's next write will mend.
 func Repeats(entries []Entry) bool {
 	for i, entry := range entries {
-		if slices.ContainsFunc(entries[:i], func(e Entry) bool { return e.ManagerKey == entry.ManagerKey && e.APIVersion == entry.APIVersion }) {
+		if slices.ContainsFunc(entries[:i], func(e Entry) bool {
+			return e.ManagerKey == entry.ManagerKey && e.APIVersion == entry.APIVersion
+		}) {
 			return true
 		}
 	}
@@ -101,7 +105,8 @@ func diffFields(at OwnershipChange, before, after model.Value, moves *[]Ownershi
 	}
 	if at.Path != "" {
 		// A map whose entries were all taken stays behind as a member, but was not gained.
-		if gained := after == "{}" && before == model.Absent; gained || before == "{}" {
+		gained := after == "{}" && before == model.Absent
+		if gained || before == "{}" {
 			*moves = append(*moves, OwnershipChange{Path: at.Path, ManagerKey: at.ManagerKey, Gained: gained})
 		}
 	}
@@ -132,4 +137,12 @@ func memberPath(parent model.Path, name string) model.Path {
 	default:
 		return parent.Field(text)
 	}
+}
+
+// InServerOrder sorts entries as the server stores them, which a replayed write need not.
+func InServerOrder(entries []Entry) []Entry {
+	return slices.SortedStableFunc(slices.Values(entries), func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.Time, b.Time), cmp.Compare(a.Manager, b.Manager),
+			cmp.Compare(a.APIVersion, b.APIVersion), cmp.Compare(a.Subresource, b.Subresource))
+	})
 }

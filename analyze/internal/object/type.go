@@ -24,8 +24,10 @@ type Type struct {
 	// granular and associative say that a map's keys or a list's items are owned one by one.
 	granular, associative bool
 	// keys identify the items of an associative list; a set has none.
-	keys     []string
-	defaults []fieldDefault
+	keys []string
+	// defaults may be nil. example is some value of the type, other than its zero.
+	defaults func() []fieldDefault
+	example  model.Value
 	// neverNull lists the fields of a custom resource that validation refuses as null.
 	neverNull []string
 	// respelt marks a scalar that may be stored in another spelling, as a quantity is.
@@ -92,7 +94,6 @@ func (c *compiler) compile(ref smd.TypeRef, within string) *Type {
 			return known
 		}
 		c.named[key] = t
-		t.defaults = documentedDefaults[strings.TrimPrefix(within, "io.k8s.api.")]
 	}
 	atom, ok := c.schema.Resolve(ref)
 	if !ok {
@@ -110,7 +111,22 @@ func (c *compiler) compile(ref smd.TypeRef, within string) *Type {
 	if atom.Map != nil {
 		c.compileMap(t, atom.Map, within, custom)
 	}
+	t.example = exampleOf(atom, t.items)
 	return t
+}
+
+func exampleOf(atom smd.Atom, items *Type) model.Value {
+	switch {
+	case atom.Scalar == nil && items != nil:
+		return "[" + items.example + "]"
+	case atom.Scalar == nil:
+		return "{}"
+	case *atom.Scalar == smd.String:
+		return `"x"`
+	case *atom.Scalar == smd.Boolean:
+		return "true"
+	}
+	return "1"
 }
 
 func (c *compiler) compileMap(t *Type, m *smd.Map, within string, custom bool) {
@@ -119,6 +135,7 @@ func (c *compiler) compileMap(t *Type, m *smd.Map, within string, custom bool) {
 		t.values = c.compile(m.ElementType, within)
 	}
 	t.fields = make(map[string]*Type, len(m.Fields))
+	var declared []fieldDefault
 	for _, field := range m.Fields {
 		t.fields[field.Name] = c.compile(field.Type, within)
 		if custom && field.Default == nil && !field.Type.Nullable && hasOneType(field.Type.Inlined) {
@@ -127,9 +144,12 @@ func (c *compiler) compileMap(t *Type, m *smd.Map, within string, custom bool) {
 		// The defaults of built-in schemas are mostly Go's zero values, which the server does not fill in.
 		if custom && field.Default != nil {
 			if text, err := json.Marshal(field.Default); err == nil {
-				t.defaults = append(t.defaults, always(field.Name, model.Value(text)))
+				declared = append(declared, always(field.Name, model.Value(text)))
 			}
 		}
+	}
+	if declared != nil {
+		t.defaults = func() []fieldDefault { return declared }
 	}
 }
 

@@ -194,6 +194,7 @@ func (t *Type) Tree(v model.Value, path model.Path) model.Field {
 		return field
 	}
 	field.IsList = isList(v)
+	field.IsMap = !field.IsList && len(t.fields) == 0 && t.values != nil && t.values.values != t.values
 	for _, c := range t.children(v) {
 		if present(c.value) == model.Absent {
 			continue

@@ -20,10 +20,11 @@ var lastAppliedKey = model.LastAppliedPath.Keys()
 // that in its release; kubectl, and Argo CD which embeds it, in an annotation.
 func (d Deploy) applyClientSide(live object.Document, asked model.Value) (Played, error) {
 	original := cmp.Or(d.Released, d.Manifest) // Helm adopts an object as if it had released it
-	if d.Tool != model.ToolHelm {
+	if !d.tool().Releases() {
 		original = object.LastApplied(live.Body)
 		var err error
-		if asked, err = withLastApplied(asked, live.Body); err != nil {
+		asked, err = withLastApplied(asked, live.Body)
+		if err != nil {
 			return Played{}, err
 		}
 	}
@@ -50,7 +51,7 @@ func (d Deploy) createPatch(original, modified, current []byte) (patch []byte, m
 		}
 		patch, err = strategicpatch.CreateThreeWayMergePatch(original, modified, current, directions, true)
 		return patch, model.MethodStrategicPatch, err
-	case patchesTwoWay(d.DeployStyle, d.Kind):
+	case d.patchesTwoWay():
 		patch, err = jsonpatch.CreateMergePatch(original, modified)
 	default:
 		patch, err = jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
@@ -60,8 +61,8 @@ func (d Deploy) createPatch(original, modified, current []byte) (patch []byte, m
 
 // patchesTwoWay reports whether a tool sends only what differs between its two manifests, and never
 // looks at the live object. Client-side Helm does that to custom resources.
-func patchesTwoWay(style model.DeployStyle, kind *object.Kind) bool {
-	return style.Tool == model.ToolHelm && !style.ServerSide && !kind.BuiltIn && kind.GVK.Group != "apiextensions.k8s.io"
+func (d Deploy) patchesTwoWay() bool {
+	return d.tool().Releases() && !d.Kind.BuiltIn && d.Kind.GVK.Group != "apiextensions.k8s.io"
 }
 
 // withLastApplied makes a manifest hold itself, spelt as kubectl spells it.

@@ -29,7 +29,8 @@ func (w Writer) excerptOfApply(live object.Document, manifest model.Value) (*obj
 		converts, own = converts || live.Entries[i].APIVersion != own.APIVersion, live.Entries[i]
 	}
 	// For kubectl, the server reads and rewrites the manifest in this annotation.
-	keepsAnnotation := w.Manager == model.ServerSideManager && cmp.Or(object.Field(live.Body, lastAppliedKey...), object.Field(manifest, lastAppliedKey...)) != model.Absent
+	annotation := cmp.Or(object.Field(live.Body, lastAppliedKey...), object.Field(manifest, lastAppliedKey...))
+	keepsAnnotation := w.Manager == model.ServerSideManager && annotation != model.Absent
 	if converts || keepsAnnotation || !canCut(live.Entries) {
 		return nil, model.Absent
 	}
@@ -56,7 +57,8 @@ func (w Writer) cut(excerpt *object.Excerpt, live object.Document) cutting {
 	c.Entries[0].Manager = elsewhere
 	for i, entry := range live.Entries {
 		c.shares[i] = excerpt.CutFields(entry.Fields)
-		if entry.Fields = c.shares[i]; entry.Fields == model.Absent && entry.Manager == w.Manager {
+		entry.Fields = c.shares[i]
+		if entry.Fields == model.Absent && entry.Manager == w.Manager {
 			entry.Fields = "{}" // for its time
 		}
 		if entry.Fields != model.Absent {
@@ -72,11 +74,13 @@ func (c cutting) paste(changed []object.Entry) []object.Entry {
 	entries := make([]object.Entry, 0, len(c.whole)+1)
 	for at, entry := range c.whole {
 		all, share := entry.Fields, model.Absent
-		if i := slices.IndexFunc(changed, func(e object.Entry) bool { return e.ManagerKey == entry.ManagerKey && e.APIVersion == entry.APIVersion }); i >= 0 {
+		isSame := func(e object.Entry) bool { return e.ManagerKey == entry.ManagerKey && e.APIVersion == entry.APIVersion }
+		if i := slices.IndexFunc(changed, isSame); i >= 0 {
 			entry, share = changed[i], changed[i].Fields
 			changed = slices.Delete(changed, i, i+1)
 		}
-		if entry.Fields = all; share != c.shares[at] {
+		entry.Fields = all
+		if share != c.shares[at] {
 			entry.Fields = c.excerpt.PasteFields(all, share)
 		}
 		if len(entry.Fields) > len("{}") {

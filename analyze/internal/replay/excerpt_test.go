@@ -73,7 +73,7 @@ func TestAnExcerptGivesWhatTheWholeObjectDoes(t *testing.T) {
 				got, gotErr = w.Apply(live, sent, force)
 				want, wantErr = w.applyWhole(live, sent, force)
 			}
-			if (gotErr == nil) != (wantErr == nil) || len(conflictsIn(gotErr)) != len(conflictsIn(wantErr)) || !object.Equal(got.Body, want.Body) ||
+			if (gotErr == nil) != (wantErr == nil) || len(ConflictsIn(gotErr)) != len(ConflictsIn(wantErr)) || !object.Equal(got.Body, want.Body) ||
 				!slices.Equal(stamps(got.Entries), stamps(want.Entries)) ||
 				!slices.EqualFunc(got.Entries, want.Entries, func(x, y object.Entry) bool { return object.Equal(x.Fields, y.Fields) }) {
 				t.Fatalf("seed %d, step %d: %s sent %s\nto   %v\ngot  %v, %v\nwant %v, %v", seed, step, w.Manager, last[w.Manager], live, got, gotErr, want, wantErr)

@@ -1,51 +1,33 @@
 package replay
 
 import (
+	"fmt"
+	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/spell"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 )
 
 // Refusal is a deploy turned down for another reason than a conflict.
 type Refusal struct {
 	Reason string
-	// Objection names, as the server would, a stored field that the deploy did not send and that stands in its way.
-	Objection model.Objection
+	// Objections are those of the server's validation, as an audit log would show them.
+	Objections []model.Objection
+	// validIfNew is set if the server would create the same object.
+	validIfNew bool
 }
 
-// The server's validation cannot be imported. These are the rules of it that a sound manifest breaks
-// because of what is stored.
-var (
-	immutable = map[string][]model.Path{
-		"Deployment":            inSpec("selector"),
-		"ReplicaSet":            inSpec("selector"),
-		"DaemonSet":             inSpec("selector"),
-		"StatefulSet":           inSpec("selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"),
-		"Job":                   {model.FieldPath("spec", "template", "spec", "containers")},
-		"PersistentVolumeClaim": inSpec("accessModes", "volumeMode"),
-		"Secret":                {model.FieldPath("type")},
-		"RoleBinding":           {model.FieldPath("roleRef")},
-		"ClusterRoleBinding":    {model.FieldPath("roleRef")},
-	}
-	// frozen is what `immutable: true` protects.
-	frozen = []model.Path{model.FieldPath("data"), model.FieldPath("binaryData"), model.FieldPath("immutable")}
-
-	probeHandlers = []string{"exec", "grpc", "httpGet", "tcpSocket"}
-)
-
-func inSpec(names ...string) (paths []model.Path) {
-	for _, name := range names {
-		paths = append(paths, model.FieldPath("spec", name))
-	}
-	return paths
-}
+// Immutable reports whether a deploy is refused for a field that cannot change. It may be asked of no refusal.
+func (r *Refusal) Immutable() bool { return r != nil && r.validIfNew }
 
 // Mistyped returns why the server could not decode a manifest of a built-in kind, or nil.
 func Mistyped(kind *object.Kind, manifest model.Value) error {
@@ -56,70 +38,81 @@ func Mistyped(kind *object.Kind, manifest model.Value) error {
 	return kjson.Unmarshal([]byte(manifest), goType)
 }
 
+// mostFaultsTold keeps the reason for a refusal to a few lines.
+const mostFaultsTold = 3
+
 // invalid returns why the server would not let live become next, or nil.
-func invalid(kind *object.Kind, live, next model.Value) *Refusal {
-	if !kind.BuiltIn || live == model.Absent {
+func (d Deploy) invalid(live, next model.Value) *Refusal {
+	otherSchema := d.Kind.StoredVersion() != "" && object.VersionOf(d.Manifest) != d.Kind.GVK.Version
+	if otherSchema || object.Equal(live, next) {
 		return nil
 	}
-	fixed := immutable[kind.GVK.Kind]
-	if object.Field(live, "immutable") == "true" {
-		fixed = slices.Concat(fixed, frozen)
-	}
-	for _, delta := range kind.Diff(live, next) {
-		if i := slices.IndexFunc(fixed, delta.Path.Within); i >= 0 && !delta.EmptyMap && !delta.Type.Same(delta.Old, delta.New) {
-			return &Refusal{Reason: fixed[i].String() + " cannot be changed once the object exists"}
-		}
-		if delta.New == model.Absent {
+	var (
+		refusal Refusal
+		told    []string
+	)
+	for _, fault := range d.Kind.Validate(live, next) {
+		words := describe(fault)
+		if d.mayBeOurs(fault, next) || slices.Contains(told, words) {
 			continue
 		}
-		if parent := delta.Root.Parent(); parent != "" {
-			siblings, _ := kind.Lookup(next, parent)
-			if name := excludedBy(delta.Root, siblings); name != "" && kind.Has(live, parent.Field(name)) {
-				return &Refusal{
-					Reason:    "the stored " + name + " stays, and cannot stand beside the new " + delta.Root.Key(),
-					Objection: model.Objection{Field: byIndex(kind, next, parent.Field(name))},
-				}
-			}
-		}
+		told = append(told, words)
+		rule := fault.Detail[strings.LastIndex(fault.Detail, ":")+1:]
+		objection := model.Objection{Field: fault.Field, Reason: string(fault.Type), Rule: strings.TrimSpace(rule)}
+		refusal.Objections = append(refusal.Objections, objection)
 	}
-	return nil
+	if len(told) == 0 {
+		return nil
+	}
+	if len(told) > mostFaultsTold {
+		told = append(told[:mostFaultsTold], "and "+spell.Count(len(told)-mostFaultsTold, "more fault"))
+	}
+	refusal.Reason = "the server finds it invalid: " + strings.Join(told, "; ")
+	isReal := func(fault *field.Error) bool { return !d.mayBeOurs(fault, next) }
+	refusal.validIfNew = live != model.Absent && !slices.ContainsFunc(d.Kind.Validate(model.Absent, next), isReal)
+	return &refusal
 }
 
-// byIndex spells a path as validation does: spec.containers[0].image.
-func byIndex(kind *object.Kind, body model.Value, path model.Path) string {
-	if path.Parent() == "" {
-		return path.Key()
+// mayBeOurs reports whether a fault may come from how little is known of the object, and not from the object.
+func (d Deploy) mayBeOurs(fault *field.Error, next model.Value) bool {
+	if fault.Type == field.ErrorTypeForbidden || strings.Contains(fault.Detail, apivalidation.FieldImmutableErrorMsg) {
+		return false // these hold whatever the value is
 	}
-	above := byIndex(kind, body, path.Parent())
-	if path.Key() != "" {
-		return above + "." + path.Key()
+	if d.Inexact || next.IsSealed() {
+		return true
 	}
-	list, _ := kind.Lookup(body, path.Parent())
-	item, _ := kind.Lookup(body, path)
-	index := slices.IndexFunc(gjson.Parse(string(list)).Array(), func(other gjson.Result) bool { return other.Raw == string(item) })
-	return above + "[" + strconv.Itoa(index) + "]"
+	value, _ := d.Kind.Lookup(next, d.Kind.Validated(next, fault.Field))
+	if d.tool().Deploys.Render != nil && tool.HasVariable(model.Value(scalarIn(fault))) {
+		return true // the tool may fill it in
+	}
+	hashAt := strings.Index(string(value), `"`+model.RedactedPrefix)
+	// A custom resource's rule may read any value below its field.
+	return hashAt == 0 || hashAt > 0 && !d.Kind.BuiltIn || strings.HasPrefix(scalarIn(fault), `"`+model.RedactedPrefix)
 }
 
-// excludedBy returns the member of siblings that cannot stand beside the field at path, or "".
-func excludedBy(path model.Path, siblings model.Value) string {
-	name, parent := path.Last()[1:], path.Parent()
-	var rivals []string
-	switch list := parent.Parent().Last(); {
-	case strings.HasSuffix(parent.Last(), "Probe") && slices.Contains(probeHandlers, name):
-		rivals = probeHandlers
-	case list == ".env" && name != "name":
-		rivals = []string{"value", "valueFrom"}
-	case list == ".volumes" && name != "name":
-		for _, key := range gjson.Get(string(siblings), "@keys").Array() {
-			rivals = append(rivals, key.Str)
-		}
-	case parent.Last() == ".strategy" && object.Text(siblings, "type") == "Recreate":
-		rivals = []string{"rollingUpdate"}
+// describe words a fault as the server does, but without its examples, and without whole structs and their diffs.
+func describe(fault *field.Error) string {
+	detail, _, _ := strings.Cut(fault.Detail, "\n")
+	detail, _, _ = strings.Cut(detail, " (e.g. ")
+	detail = strings.TrimPrefix(detail, fault.Field+" in body ")
+	sort, value := fault.Type.String(), scalarIn(fault)
+	if value == "" && fault.Type != field.ErrorTypeRequired {
+		sort = strings.TrimSuffix(sort, " value") // or the next word would be read as the value, and masked
 	}
-	for _, rival := range rivals {
-		if rival != name && rival != "name" && object.Field(siblings, rival) != model.Absent {
-			return rival
-		}
+	parts := []string{fault.Field, sort, value, strings.TrimSuffix(detail, ".")}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" || part == "<nil>" }), ": ")
+}
+
+// scalarIn spells the value that a fault is about, if that is a short string or a number.
+func scalarIn(fault *field.Error) string {
+	const longest = 100
+	value := reflect.Indirect(reflect.ValueOf(fault.BadValue))
+	switch {
+	case fault.Type == field.ErrorTypeTooLong: // the server has put a placeholder there
+	case value.Kind() == reflect.String && value.Len() > 0 && value.Len() <= longest:
+		return fmt.Sprintf("%q", value)
+	case value.CanInt():
+		return fmt.Sprint(value.Int())
 	}
 	return ""
 }

@@ -42,7 +42,9 @@ func Untracked(kind *object.Kind) object.Entry {
 	}
 }
 
-func (w Writer) fieldManager(gvk schema.GroupVersionKind, merge func(version string) typed.ParseableType) (*managedfields.FieldManager, error) {
+func (w Writer) fieldManager(
+	gvk schema.GroupVersionKind, merge func(version string) typed.ParseableType,
+) (*managedfields.FieldManager, error) {
 	var reset map[fieldpath.APIVersion]fieldpath.Filter
 	if ignored := w.ignored(); ignored != nil {
 		reset = fieldpath.NewExcludeFilterSetMap(map[fieldpath.APIVersion]*fieldpath.Set{

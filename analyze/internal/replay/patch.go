@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/apiserver"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
@@ -83,6 +84,9 @@ func (w Writer) Decoded(body model.Value) model.Value {
 		// Redacted values are not base64, which the Go type demands.
 		return w.Kind.WithDefaults(w.Kind.Pruned(object.FoldStringData(body)))
 	case w.Kind.BuiltIn:
+		if defaulted, err := apiserver.Defaulted(w.Kind.GVK, body); err == nil {
+			return defaulted
+		}
 		return w.throughGoType(w.Kind.WithDefaults(body))
 	case w.Kind.Prunes:
 		body = w.Kind.Pruned(body)

@@ -25,12 +25,7 @@ func Bind(pod, binding model.Value, at time.Time) model.Value {
 // Evict returns a pod as an Eviction leaves it: marked as disrupted, and deleted gracefully.
 func Evict(pod, eviction model.Value, at time.Time) model.Value {
 	pod = withCondition(pod, "DisruptionTarget", `,"reason":"EvictionByEvictionAPI","message":"Eviction API: evicting"`, at)
-	grace := GraceSeconds(pod, object.Field(eviction, "deleteOptions"))
-	if object.Field(pod, "metadata", "deletionTimestamp") != model.Absent && grace >= object.Number(pod, "metadata", "deletionGracePeriodSeconds") {
-		return pod
-	}
-	pod = object.WithField(pod, []string{"metadata", "deletionTimestamp"}, timestamp(at.Add(time.Duration(grace)*time.Second)))
-	return object.WithField(pod, []string{"metadata", "deletionGracePeriodSeconds"}, model.Value(strconv.FormatInt(grace, 10)))
+	return MarkDeleted(model.Object{Resource: "pods"}, pod, object.Field(eviction, "deleteOptions"), at)
 }
 
 // GraceSeconds is how long a pod outlasts a delete with these options.
@@ -59,7 +54,8 @@ func withCondition(pod model.Value, kind, members string, at time.Time) model.Va
 	if i < 0 {
 		i, conditions = len(conditions), append(conditions, "{}")
 	}
-	if old := model.Value(conditions[i]); object.Text(old, "status") == "True" && object.Text(old, "lastTransitionTime") != "" {
+	old := model.Value(conditions[i])
+	if object.Text(old, "status") == "True" && object.Text(old, "lastTransitionTime") != "" {
 		since = object.Field(old, "lastTransitionTime")
 	}
 	conditions[i] = fmt.Sprintf(`{"type":%q,"status":"True","lastProbeTime":null,"lastTransitionTime":%s%s}`, kind, since, members)

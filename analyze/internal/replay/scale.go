@@ -45,7 +45,8 @@ func (w Writer) Scale(live object.Document, path []string, replicas int64, apply
 	if err != nil {
 		return nil, err
 	}
-	if held, err = handler.ToParent(scaled.GetManagedFields()); err != nil {
+	held, err = handler.ToParent(scaled.GetManagedFields())
+	if err != nil {
 		return nil, err
 	}
 	return slices.Concat(entries, w.entriesOf(held, live.Entries)), nil

@@ -9,12 +9,21 @@ import (
 func (w Writer) Send(live object.Document, method model.Method, body model.Value) (next object.Document, err error) {
 	if method == model.MethodApply {
 		next, err = w.Apply(live, body, false)
-	} else if next.Body, err = w.Patch(live, body, method); err == nil {
-		next.Entries, err = w.Update(live, w.Decoded(next.Body))
+	} else {
+		next, err = w.patched(live, method, body)
 	}
 	if err != nil {
 		return live, err
 	}
 	next.Body = w.Stored(live.Body, w.Decoded(object.Split(next.Body).Body))
 	return next, nil
+}
+
+func (w Writer) patched(live object.Document, method model.Method, patch model.Value) (object.Document, error) {
+	body, err := w.Patch(live, patch, method)
+	if err != nil {
+		return live, err
+	}
+	entries, err := w.Update(live, w.Decoded(body))
+	return object.Document{Body: body, Entries: entries}, err
 }

@@ -18,39 +18,61 @@ func (d Deploy) applyServerSide(live object.Document, asked model.Value) (Played
 		// The zero values that the Go type adds are left out, since the server reads them as unset.
 		asked = object.FoldStringData(asked)
 		listed := d.Kind.Cursor(asked)
-		asked = d.Kind.Blend(asked, d.writer().throughGoType(asked), func(path model.Path) bool { return listed.At(path) != model.Absent })
+		isListed := func(path model.Path) bool { return listed.At(path) != model.Absent }
+		asked = d.Kind.Blend(asked, d.writer().throughGoType(asked), isListed)
 	}
-	if d.Tool == model.ToolFlux && !mergesOnly(asked, live.Body) && object.Field(live.Body, lastAppliedKey...) != model.Absent {
+	target := d.Target(live.Body)
+	if target.DropsLastApplied() && object.Field(live.Body, lastAppliedKey...) != model.Absent {
 		live.Body = object.WithField(live.Body, lastAppliedKey, model.Absent)
 	}
-	live.Entries = d.takeOver(live.Entries, func(e object.Entry) bool { return d.takesBefore(e, live.Body) })
+	live.Entries = d.takeOver(live.Entries, func(e object.Entry) bool { return target.TakesOver(e.ManagerKey) })
 	played, err := d.apply(live, asked)
-	if err != nil || played.Refused() || d.Tool != model.ToolKubectl && d.Tool != model.ToolArgoCD {
+	if err != nil || played.Refused() || !d.tool().Deploys.MigratesClientSide {
 		return played, err
 	}
 	return d.migrate(played, asked)
 }
 
 // Normalises reports whether the tool passes the manifest through its Go type, which drops the fields that it lacks.
-func (d Deploy) Normalises() bool { return d.Tool == model.ToolFlux && d.Kind.BuiltIn }
+func (d Deploy) Normalises() bool { return d.tool().Deploys.Normalises && d.Kind.BuiltIn }
 
 func (d Deploy) apply(live object.Document, asked model.Value) (Played, error) {
 	w, played := d.writer(), Played{Verb: model.VerbPatch, Request: asked}
 	merged, err := w.Apply(live, asked, d.Force)
-	if played.Conflicts = conflictsIn(err); played.Refused() {
+	played.Conflicts = ConflictsIn(err)
+	if played.Refused() {
 		return played, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return played, err
 	}
 	if path := d.Kind.ForbiddenNull(merged.Body); path != "" {
-		played.Refusal = &Refusal{Reason: "the apply leaves " + path.String() + " null, which its CRD does not allow; that happens when it sends null, or drops the last entry of a map or list that stays"}
+		played.Refusal = &Refusal{Reason: "the apply leaves " + path.String() + " null, which its CRD does not allow; " +
+			"that happens when it sends null, or drops the last entry of a map or list that stays"}
+		return played, nil
+	}
+	played.Refusal = d.unreadableBy(live.Entries, merged.Body)
+	if played.Refused() {
 		return played, nil
 	}
 	played.Result = object.Document{Body: w.Stored(live.Body, w.Decoded(merged.Body)), Entries: merged.Entries}
 	return played, nil
 }
 
-func conflictsIn(err error) (conflicts []model.Conflict) {
+// unreadableBy refuses an apply whose result the field manager cannot read in the API version of every entry, as it must.
+func (d Deploy) unreadableBy(entries []object.Entry, merged model.Value) *Refusal {
+	merged = d.Kind.Through(object.VersionOf(d.Manifest), merged)
+	for _, entry := range entries {
+		version := entry.APIVersion[strings.LastIndex(entry.APIVersion, "/")+1:]
+		if path := d.Kind.Undeclared(version, merged); path != "" {
+			return &Refusal{Reason: "managedFields has an entry of " + entry.Manager + " in " + version + ", which has no place for " + path.String()}
+		}
+	}
+	return nil
+}
+
+// ConflictsIn lists the fields over which an apply failed, if it failed over any.
+func ConflictsIn(err error) (conflicts []model.Conflict) {
 	refusal, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok || !apierrors.IsConflict(err) || refusal.ErrStatus.Details == nil {
 		return nil
@@ -65,24 +87,13 @@ func conflictsIn(err error) (conflicts []model.Conflict) {
 
 // TakesOver reports whether the tool makes some other entry's fields its own, and so removes those that its manifest lacks.
 func (d Deploy) TakesOver(live object.Document) bool {
-	return d.ServerSide && slices.ContainsFunc(live.Entries, func(e object.Entry) bool {
-		return d.takesBefore(e, live.Body) || (d.Tool == model.ToolKubectl || d.Tool == model.ToolArgoCD) && appliedClientSide(e)
-	})
-}
-
-func (d Deploy) takesBefore(e object.Entry, live model.Value) bool {
-	ownUpdate := e.Manager == d.Manager && e.Operation == model.OperationUpdate
-	switch {
-	case e.Subresource != "":
+	if !d.ServerSide {
 		return false
-	case d.Tool == model.ToolHelm:
-		return ownUpdate
-	case d.Tool == model.ToolFlux:
-		return !mergesOnly(d.Manifest, live) && (ownUpdate || strings.HasPrefix(e.Manager, "kubectl") || e.Manager == "before-first-apply")
-	case d.Tool == model.ToolArgoCD:
-		return e.Manager == model.ClientSideManager && !hasSyncOption(d.Manifest, "ClientSideApplyMigration=false")
 	}
-	return false
+	target, migrates := d.Target(live.Body), d.tool().Deploys.MigratesClientSide
+	return slices.ContainsFunc(live.Entries, func(e object.Entry) bool {
+		return target.TakesOver(e.ManagerKey) || migrates && appliedClientSide(e)
+	})
 }
 
 func holdsLastApplied(e object.Entry) bool {
@@ -100,7 +111,8 @@ func (d Deploy) migrate(first Played, asked model.Value) (Played, error) {
 		return first, nil
 	}
 	// The server keeps the annotation up to date under this one name, so there it is given a keeper.
-	if d.Manager == model.ServerSideManager && !slices.ContainsFunc(live.Entries, func(e object.Entry) bool { return holdsLastApplied(e) && !appliedClientSide(e) }) {
+	hasKeeper := slices.ContainsFunc(live.Entries, func(e object.Entry) bool { return holdsLastApplied(e) && !appliedClientSide(e) })
+	if d.Manager == model.ServerSideManager && !hasKeeper {
 		live.Entries = append(slices.Clone(live.Entries), object.Entry{
 			ManagerKey: model.ManagerKey{Manager: model.LastAppliedManager, Operation: model.OperationApply}, APIVersion: live.APIVersion(),
 			Fields: object.WithField(model.Absent, []string{"f:metadata", "f:annotations", "f:" + model.LastAppliedAnnotation}, "{}"),

@@ -45,7 +45,8 @@ func decode(body model.Value) (*tracked, error) {
 
 // decodeBoth decodes a stored object, which the field manager tells from a new one by its uid, and what is written over it.
 func decodeBoth(live object.Document, body model.Value) (stored, written *tracked, err error) {
-	if stored, err = decode(live.Body); err != nil {
+	stored, err = decode(live.Body)
+	if err != nil {
 		return nil, nil, err
 	}
 	if live.Body != model.Absent {
@@ -81,7 +82,8 @@ func (w Writer) entriesOf(managed []metav1.ManagedFieldsEntry, before []object.E
 		if !m.Time.IsZero() {
 			entry.Time = m.Time.UTC().Format(time.RFC3339)
 		}
-		if j := slices.IndexFunc(before, func(old object.Entry) bool { return old.ManagerKey == entry.ManagerKey && old.Time == entry.Time }); j >= 0 {
+		isSame := func(old object.Entry) bool { return old.ManagerKey == entry.ManagerKey && old.Time == entry.Time }
+		if j := slices.IndexFunc(before, isSame); j >= 0 {
 			entry.Guessed = before[j].Guessed
 		} else if entry.Time != "" {
 			entry.Time, entry.Guessed = w.At.UTC().Format(time.RFC3339), true

@@ -18,14 +18,16 @@ func (w Writer) Apply(live object.Document, manifest model.Value, force bool) (o
 		return w.applyWhole(live, manifest, force)
 	}
 	before := w.cut(excerpt, live)
-	if i := slices.IndexFunc(before.Entries, w.isApplier); i >= 0 && !excerpt.MayDrop {
+	i := slices.IndexFunc(before.Entries, w.isApplier)
+	if i >= 0 && !excerpt.MayDrop {
 		before.Entries[i].Fields = "{}" // which spares the search for what to prune
 	}
 	after, err := w.applyWhole(before.Document, share, force)
 	if err != nil {
 		return after, err
 	}
-	if !slices.ContainsFunc(after.Entries, w.isApplier) && !reflect.DeepEqual(object.Unstructured(before.Body), object.Unstructured(after.Body)) {
+	if !slices.ContainsFunc(after.Entries, w.isApplier) &&
+		!reflect.DeepEqual(object.Unstructured(before.Body), object.Unstructured(after.Body)) {
 		return w.applyWhole(live, manifest, force) // the new time went with the emptied entry
 	}
 	return object.Document{Body: excerpt.Paste(live.Body, after.Body), Entries: before.paste(after.Entries)}, nil
@@ -95,7 +97,8 @@ func (w Writer) updateWhole(live object.Document, next model.Value) (_ []object.
 	}
 	if live.Body == model.Absent && w.Kind.BuiltIn {
 		// A create is compared with the zero value of its Go type, in which structs already exist.
-		if stored, err = decode(w.throughGoType("{}")); err != nil {
+		stored, err = decode(w.throughGoType("{}"))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -168,7 +171,8 @@ func (w Writer) Stored(live, next model.Value) model.Value {
 		// A node port stays with the port's name. Under a new name the server picks another, which no request shows.
 		name := path.Parent().Field("name")
 		renamed := func() bool { return !object.Equal(liveAt.At(name), nextAt.At(name)) }
-		return w.Kind.Allocated(path) && !w.Kind.Has(next, path) && w.Kind.Has(next, path.Parent()) && (path.Key() != "nodePort" || !renamed())
+		return w.Kind.Allocated(path) && !w.Kind.Has(next, path) && w.Kind.Has(next, path.Parent()) &&
+			(path.Key() != "nodePort" || !renamed())
 	})
 	same := func(name string) bool { return object.Field(live, "spec", name) == object.Field(next, "spec", name) }
 	if w.Kind.GVK.Kind != "Service" || same("type") && same("sessionAffinity") {

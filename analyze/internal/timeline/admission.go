@@ -14,47 +14,56 @@ import (
 
 // webhookAt returns the last webhook whose patch covers the path. If no logged patch does,
 // it is one whose patch is not logged, and nameless where that could be any of several.
-func (f *fold) webhookAt(r *Request, stored model.Value, path model.Path) (webhook *model.Webhook, logged bool) {
-	for i, candidate := range slices.Backward(r.Webhooks) {
-		if candidate.Patch == model.Absent {
-			if webhook == nil {
-				webhook = &r.Webhooks[i]
-			} else {
-				webhook = &model.Webhook{}
-			}
-			continue
-		}
-		for _, operation := range gjson.Parse(string(candidate.Patch)).Array() {
-			body := stored
-			if operation.Get("op").Str == "remove" {
-				body = r.Sent
-			}
-			if operation.Get("op").Str != "test" && path.Within(f.kind().Pointer(body, operation.Get("path").Str)) {
-				return &r.Webhooks[i], true
-			}
+func (g reading) webhookAt(stored model.Value, path model.Path) (webhook *model.Webhook, logged bool) {
+	for i := range slices.Backward(g.r.Webhooks) {
+		candidate := &g.r.Webhooks[i]
+		switch {
+		case candidate.Patch != model.Absent && g.patchCovers(candidate.Patch, stored, path):
+			return candidate, true
+		case candidate.Patch != model.Absent:
+		case webhook == nil:
+			webhook = candidate
+		default:
+			webhook = &model.Webhook{}
 		}
 	}
 	return webhook, false
 }
 
-// webhookBehind returns the webhook that made a delta, or nil if the request or a default did. r may be nil.
-func (f *fold) webhookBehind(r *Request, stored model.Value, d object.Delta) *model.Webhook {
+func (g reading) patchCovers(patch, stored model.Value, path model.Path) bool {
+	for _, operation := range gjson.Parse(string(patch)).Array() {
+		op, body := operation.Get("op").Str, stored
+		if op == "remove" {
+			body = g.r.Sent
+		}
+		if op != "test" && path.Within(g.kind().Pointer(body, operation.Get("path").Str)) {
+			return true
+		}
+	}
+	return false
+}
+
+// webhookBehind returns the webhook that made a delta, or nil if the request or a default did.
+func (g reading) webhookBehind(stored model.Value, d object.Delta) *model.Webhook {
+	r := g.r
 	switch {
-	case r == nil || r.Sent == model.Absent:
+	case r.Sent == model.Absent:
 		return nil
-	case r.byPolicy[d.Path]:
+	case r.ByPolicy[d.Path]:
 		return &model.Webhook{}
-	case r.By.Creates && f.limitRanged(r, stored, d):
+	case r.By.Creates && g.limitRanged(stored, d):
 		return &model.Webhook{Name: model.LimitRanger}
 	case len(r.Webhooks) == 0:
 		return nil
 	}
-	sent := r.inSent.At(d.Path)
-	if sent != model.Absent && d.Type.Same(sent, d.New) || sent == model.Absent && d.New == model.Absent && f.touches(r, d) {
+	sent := r.SentAt(d.Path)
+	storedAsSent := sent != model.Absent && d.Type.Same(sent, d.New)
+	if storedAsSent || sent == model.Absent && d.New == model.Absent && g.touches(d) {
 		return nil
 	}
-	webhook, logged := f.webhookAt(r, stored, d.Path)
-	if sent == model.Absent && (d.Default || d.EmptyMap || !logged && (f.kind().Allocated(d.Path) || d.Path.Within(object.StatusPath))) {
+	webhook, logged := g.webhookAt(stored, d.Path)
+	serversOwn := d.Default || d.EmptyMap || !logged && (g.kind().Allocated(d.Path) || d.Path.Within(object.StatusPath))
+	if sent == model.Absent && serversOwn {
 		return nil
 	}
 	return webhook
@@ -64,14 +73,16 @@ func (f *fold) webhookBehind(r *Request, stored model.Value, d object.Delta) *mo
 var limitRangerNote = regexp.MustCompile(`[:;] ([^:;]+) (limit|request) for (init )?container ([^;]+)`)
 
 // limitRanged reports whether a new pod's annotation says that LimitRanger set the leaf.
-func (f *fold) limitRanged(r *Request, stored model.Value, d object.Delta) bool {
+func (g reading) limitRanged(stored model.Value, d object.Delta) bool {
 	section := d.Path.Parent()
-	if f.job.Object.Resource != "pods" || section.Parent().Key() != "resources" || r.Sends(d.Path) {
+	if g.job.Object.Resource != "pods" || section.Parent().Key() != "resources" || g.r.Sends(d.Path) {
 		return false
 	}
-	container, _ := f.kind().Lookup(stored, section.Parent().Parent())
-	for _, clause := range limitRangerNote.FindAllStringSubmatch(object.Text(stored, "metadata", "annotations", "kubernetes.io/limit-ranger"), -1) {
-		if clause[2]+"s" == section.Key() && clause[4] == object.Text(container, "name") && slices.Contains(strings.Split(clause[1], ", "), d.Path.Key()) {
+	container, _ := g.kind().Lookup(stored, section.Parent().Parent())
+	note := object.Text(stored, "metadata", "annotations", "kubernetes.io/limit-ranger")
+	for _, clause := range limitRangerNote.FindAllStringSubmatch(note, -1) {
+		resources, bound, name := strings.Split(clause[1], ", "), clause[2], clause[4]
+		if bound+"s" == section.Key() && name == object.Text(container, "name") && slices.Contains(resources, d.Path.Key()) {
 			return true
 		}
 	}
@@ -80,10 +91,14 @@ func (f *fold) limitRanged(r *Request, stored model.Value, d object.Delta) bool 
 
 // changedByPolicy tells a MutatingAdmissionPolicy, which leaves no name, from a write that the log lacks. Admission
 // runs after the field manager, so it alone changes another's value and leaves their entry as it was.
-func (f *fold) changedByPolicy(r *Request, rev *revision, d object.Delta) bool {
-	spans := f.Fields.at(d.Path).Spans
-	if !rev.showsOwners() || rev.converted || f.Owners != model.Observed || len(f.Unseen) > 0 || len(r.Webhooks) > 0 || r.EditsOwners ||
-		d.Old == model.Absent || len(spans) == 0 || len(rev.MovesAt(d.Path)) > 0 || f.kind().Allocated(d.Path) || f.missedWrite(r, rev) || f.othersWrote(r, rev) {
+func (x exchange) changedByPolicy(d object.Delta) bool {
+	r, rev, spans := x.r, x.rev, x.Fields.At(d.Path).Spans
+	ownersAreSure := rev.showsOwners() && !rev.converted && x.Owners == model.Observed && !r.EditsOwners
+	keepsItsOwners := d.Old != model.Absent && len(spans) > 0 && len(rev.MovesAt(d.Path)) == 0
+	if !ownersAreSure || !keepsItsOwners || len(r.Webhooks) > 0 || x.kind().Allocated(d.Path) {
+		return false
+	}
+	if len(x.Unseen) > 0 || x.missedWrite() || x.othersWrote() {
 		return false
 	}
 	return !slices.ContainsFunc(spans, func(s Span) bool {

@@ -11,6 +11,7 @@ import (
 	quickjson "github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/record"
 	"github.com/fieldtrail/fieldtrail/internal/clock"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
@@ -22,26 +23,27 @@ const minCheckpointSteps = 32
 const minCheckpointGain = 8
 
 // plannedCuts returns the positions at which to save: near the end, for evidence that
-// follows, and ever further back from it, for evidence that comes late.
-func (f *fold) plannedCuts() []int {
-	n := len(f.events)
-	if n == 0 || f.Seq+n < minCheckpointSteps || f.job.Object.Name == "" {
+// follows, and ever further back from it, for evidence that comes late. stepsBefore precede the events.
+func (q *queue) plannedCuts(stepsBefore int) []int {
+	n := len(q.events)
+	if n == 0 || stepsBefore+n < minCheckpointSteps {
 		return nil
 	}
 	// The next event may come at once, and would void a checkpoint that is within the clocks' skew of it.
 	cut := n - 1
-	for cut > 0 && f.events[n-1].at.Sub(f.events[cut-1].at) <= clockSkew {
+	for cut > 0 && q.events[n-1].at.Sub(q.events[cut-1].at) <= clockSkew {
 		cut--
 	}
 	var cuts []int
-	for back, possible := 16, f.possibleCuts(); ; back *= 8 {
+	for back, possible := 16, q.possibleCuts(); ; back *= 8 {
 		for cut > 0 && !possible[cut] {
 			cut--
 		}
-		if cut <= 0 || f.Seq > 0 && cut < minCheckpointGain {
+		if cut <= 0 || stepsBefore > 0 && cut < minCheckpointGain {
 			return cuts
 		}
-		if cuts = slices.Insert(cuts, 0, cut); back*9 > n {
+		cuts = slices.Insert(cuts, 0, cut)
+		if back*9 > n {
 			return cuts
 		}
 		cut -= back
@@ -49,11 +51,12 @@ func (f *fold) plannedCuts() []int {
 }
 
 // possibleCuts marks each position before which all events were received earlier than all after it.
-func (f *fold) possibleCuts() []bool {
-	n := len(f.events)
+func (q *queue) possibleCuts() []bool {
+	n := len(q.events)
 	earliestFrom := make([]time.Time, n)
 	for i := n - 1; i >= 0; i-- {
-		if earliestFrom[i] = f.events[i].Received; i+1 < n && earliestFrom[i+1].Before(earliestFrom[i]) {
+		earliestFrom[i] = q.events[i].Received
+		if i+1 < n && earliestFrom[i+1].Before(earliestFrom[i]) {
 			earliestFrom[i] = earliestFrom[i+1]
 		}
 	}
@@ -61,16 +64,16 @@ func (f *fold) possibleCuts() []bool {
 	possible[n] = true
 	var received time.Time
 	for i := 1; i < n; i++ {
-		received = clock.Later(received, f.events[i-1].lastReceived)
-		possible[i] = earliestFrom[i].After(received) && len(f.rivalsForVersion(i-1)) <= 1 && earliestFrom[i].After(f.events[i-1].at)
+		received = clock.Later(received, q.events[i-1].lastReceived)
+		possible[i] = earliestFrom[i].After(received) && len(q.rivalsForVersion(i-1)) <= 1 && earliestFrom[i].After(q.events[i-1].at)
 	}
 	return possible
 }
 
-func (f *fold) lastCutBefore(before time.Time) int {
+func (q *queue) lastCutBefore(before time.Time) int {
 	cut := 0
-	for i, possible := range f.possibleCuts()[1:] {
-		if !f.events[i].lastReceived.Before(before) {
+	for i, possible := range q.possibleCuts()[1:] {
+		if !q.events[i].lastReceived.Before(before) {
 			break
 		}
 		if possible {
@@ -94,7 +97,7 @@ func (f *fold) checkpoint() (model.Checkpoint, bool) {
 	}
 	saved := Saved{state: &f.state}
 	indexes := map[*Write]int{}
-	index := func(all fields) map[model.Path]int {
+	index := func(all record.Fields) map[model.Path]int {
 		authors := map[model.Path]int{}
 		for _, path := range slices.Sorted(maps.Keys(all)) {
 			by := all[path].By
@@ -102,7 +105,8 @@ func (f *fold) checkpoint() (model.Checkpoint, bool) {
 				continue
 			}
 			if _, listed := indexes[by]; !listed {
-				indexes[by], saved.Writes = len(saved.Writes), append(saved.Writes, by)
+				indexes[by] = len(saved.Writes)
+				saved.Writes = append(saved.Writes, by)
 			}
 			authors[path] = indexes[by]
 		}
@@ -118,7 +122,9 @@ func (f *fold) checkpoint() (model.Checkpoint, bool) {
 	if encoder.Encode(f.observer.Join(&saved)) != nil {
 		return model.Checkpoint{}, false // a time that JSON cannot spell; folding again still works
 	}
-	return model.Checkpoint{Seq: f.Seq, Cut: f.Cut, Horizon: f.Horizon.Add(clockSkew), ResourceVersion: f.LastVersion, State: text.Bytes()}, true
+	return model.Checkpoint{
+		Seq: f.Seq, Cut: f.Cut, Horizon: f.Horizon.Add(clockSkew), ResourceVersion: f.LastVersion, State: text.Bytes(),
+	}, true
 }
 
 // inOnePass reads what encoding/json wrote, without first checking all of the text.
@@ -129,7 +135,7 @@ func (f *fold) restore(checkpoint *model.Checkpoint) error {
 	if err := quickjson.Unmarshal(checkpoint.State, f.observer.Join(&saved), inOnePass); err != nil {
 		return fmt.Errorf("the checkpoint of %s is damaged: %w", f.job.Object, err)
 	}
-	link := func(all fields, authors map[model.Path]int) {
+	link := func(all record.Fields, authors map[model.Path]int) {
 		for path, i := range authors {
 			if all[path] != nil && i >= 0 && i < len(saved.Writes) {
 				all[path].By = saved.Writes[i]

@@ -67,15 +67,28 @@ func sameEvent(a, b *model.Observation) bool {
 
 // compareDetail ranks two copies of one event by how much they tell.
 func compareDetail(a, b *model.Observation) int {
-	if byStage := cmp.Or(compareBool(!a.Completed.IsZero(), !b.Completed.IsZero()), compareBool(a.Kind == model.Member, b.Kind == model.Member)); byStage != 0 {
+	byStage := cmp.Or(
+		compareBool(!a.Completed.IsZero(), !b.Completed.IsZero()),
+		compareBool(a.Kind == model.Member, b.Kind == model.Member),
+	)
+	if byStage != 0 {
 		return byStage
 	}
 	a, b = a.Loaded(), b.Loaded()
 	return cmp.Or(
-		compareBool(a.Response != model.Absent, b.Response != model.Absent), compareBool(a.Request != model.Absent, b.Request != model.Absent),
-		compareBool(a.Impersonator != "", b.Impersonator != ""), cmp.Compare(len(a.Groups)+len(a.Extra), len(b.Groups)+len(b.Extra)), compareBool(a.Release != nil, b.Release != nil),
-		compareBool(!a.QueryLost, !b.QueryLost), cmp.Compare(len(a.Response), len(b.Response)), cmp.Compare(len(a.Request), len(b.Request)),
-		cmp.Compare(a.Response, b.Response), cmp.Compare(a.Request, b.Request), cmp.Compare(a.Level, b.Level),
+		compareBool(a.Response != model.Absent, b.Response != model.Absent),
+		compareBool(a.Request != model.Absent, b.Request != model.Absent),
+		compareBool(a.Impersonator != "", b.Impersonator != ""),
+		cmp.Compare(len(a.Groups)+len(a.Extra), len(b.Groups)+len(b.Extra)),
+		compareBool(a.Release != nil, b.Release != nil),
+		compareBool(!a.QueryLost, !b.QueryLost),
+		cmp.Compare(len(a.Response), len(b.Response)),
+		cmp.Compare(len(a.Request), len(b.Request)),
+		// The rest only make the choice the same in every order of ingest.
+		cmp.Compare(a.Response, b.Response),
+		cmp.Compare(a.Request, b.Request),
+		cmp.Compare(a.Level, b.Level),
+		cmp.Compare(a.Message, b.Message),
 	)
 }
 

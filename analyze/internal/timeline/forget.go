@@ -3,6 +3,7 @@ package timeline
 import (
 	"slices"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/intent"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 )
 
@@ -10,9 +11,10 @@ import (
 const maxManagers = 16
 
 // forgetManagers drops what is kept of the oldest of too many managers, sparing those that still hold a field.
-func (f *fold) forgetManagers() {
-	f.Intents = withoutOldest(f.Intents, f.Doc.Entries, func(i *Intent) string { return i.By.Manager })
-	f.Replayed = withoutOldest(f.Replayed, f.Doc.Entries, func(w *Write) string { return w.Manager })
+func (k *knowledge) forgetManagers() {
+	deployers := &k.Memory
+	deployers.All = withoutOldest(deployers.All, k.Doc.Entries, func(i *intent.Intent) string { return i.By.Manager })
+	k.Replayed = withoutOldest(k.Replayed, k.Doc.Entries, func(w *Write) string { return w.Manager })
 }
 
 func withoutOldest[T any](kept []T, entries []object.Entry, manager func(T) string) []T {

@@ -7,32 +7,39 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
+	"github.com/fieldtrail/fieldtrail/analyze/internal/record"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
 // enterIncarnation makes sure that the state describes the incarnation which the observation belongs to.
 func (f *fold) enterIncarnation(o *model.Observation, creates bool) {
-	if f.Existence == alive && (creates || o.UID != "" && f.UID != "" && o.UID != f.UID) {
+	ofAnother := creates || o.UID != "" && f.UID != "" && o.UID != f.UID
+	if f.Existence == alive && ofAnother {
 		f.removeUnseen(o)
 	}
 	if f.Existence != alive {
-		// An object that was thought gone may only have been waiting for a finalizer.
-		var deleter *Write
-		if f.Existence == gone && !creates && (f.Past.UID == o.UID || o.UID == "") {
-			deleter = f.Past.DeletedBy
-		} else if f.Existence == gone && !creates {
-			f.addGap(&Write{At: o.Received, Creates: true, Evidence: model.Inferred}).UID = o.UID
-		}
-		f.incarnation = incarnation{Existence: alive, FirstSign: o.Received, FromBirth: creates, Deleter: deleter, Unseen: f.Unseen, Values: model.Observed, Owners: model.Observed}
-		if creates {
-			f.Unseen = nil
-		}
-		// Where the create is not shown, it may have stated another intent.
-		if creates && o.Request != model.Absent && f.Past != nil {
-			f.Intents = slices.Clone(f.Past.Intents)
-		}
+		f.beginIncarnation(o, creates)
 	}
 	f.UID = cmp.Or(o.UID, f.UID)
+}
+
+func (f *fold) beginIncarnation(o *model.Observation, creates bool) {
+	next := incarnation{Existence: alive, FirstSign: o.Received, FromBirth: creates, Values: model.Observed, Owners: model.Observed}
+	switch {
+	case creates || f.Existence != gone:
+	case o.UID == f.Past.UID || o.UID == "":
+		next.Deleter = f.Past.DeletedBy // it was thought gone, but was only waiting for a finalizer
+	default:
+		f.rows.addGap(&Write{At: o.Received, Creates: true, Evidence: model.Inferred}).UID = o.UID
+	}
+	if !creates {
+		next.Unseen = f.Unseen
+	}
+	f.incarnation = next
+	// Where the create is not shown, it may have stated another intent.
+	if creates && o.Request != model.Absent && f.Past != nil {
+		f.Memory.All = slices.Clone(f.Past.Intents) //nolint:staticcheck // All alone does not say of what
+	}
 }
 
 // removesObject reports whether a delete removes the object at once; body is the object as best known.
@@ -42,7 +49,7 @@ func removesObject(r *Request, body model.Value) bool {
 		return true
 	case r.Response != model.Absent && r.Kind == model.Request:
 		return object.Field(body, "metadata", "deletionTimestamp") == model.Absent || isFinalized(body)
-	case r.Object.Group == "" && r.Object.Resource == "namespaces", r.Object.IsPod() && podOutlasts(r, body):
+	case r.Object.IsNamespace(), r.Object.IsPod() && podOutlasts(r, body):
 		return false
 	}
 	return !hasFinalizers(body)
@@ -58,7 +65,8 @@ func isFinalized(body model.Value) bool {
 		return false
 	}
 	metadata := object.Field(body, "metadata")
-	return object.Field(metadata, "deletionTimestamp") != model.Absent && object.Number(metadata, "deletionGracePeriodSeconds") == 0 && !hasFinalizers(body)
+	deleted := object.Field(metadata, "deletionTimestamp") != model.Absent
+	return deleted && object.Number(metadata, "deletionGracePeriodSeconds") == 0 && !hasFinalizers(body)
 }
 
 func (f *fold) takeDelete(r *Request) {
@@ -66,14 +74,15 @@ func (f *fold) takeDelete(r *Request) {
 	switch {
 	case r.Response != model.Absent && (f.known() || !removesObject(r, r.Response)):
 		f.takeResponse(r)
-	case removesObject(r, cmp.Or(r.Response, f.Doc.Body)):
+	case removesObject(r, cmp.Or(r.Response, f.Doc.Body)) && !f.awaitsCollector(r):
 		f.removeBy(r, nil)
 	default:
-		f.addWrite(r).Outcome = model.OutcomeAccepted
-		f.remember(r, false)
+		step := f.rows.addWrite(r)
+		step.Outcome = f.markDeleted(r)
 	}
 	if f.Existence == alive {
 		f.Deleter = cmp.Or(f.Deleter, r.By)
+		f.endDefinition()
 	}
 }
 
@@ -85,24 +94,26 @@ func (f *fold) takeDeleteCollection(o *model.Observation) {
 	r := f.read(o)
 	if o.Kind == model.Member {
 		f.enterIncarnation(o, false)
+		f.learnFromMember(o)
 	} else {
-		r.By.Evidence = model.Inferred
+		r.By.Evidence, r.By.WithDefinition = model.Inferred, o.OfDefinition
 	}
-	step := f.addStep(r.By, model.StepSweep)
+	step := f.rows.addStep(r.By, model.StepSweep)
 	step.Source, step.Verb = o.Source, o.Verb
-	if step.Deleted = removesObject(r, cmp.Or(o.Response, f.Doc.Body)); step.Deleted {
+	step.Deleted = removesObject(r, cmp.Or(o.Response, f.Doc.Body))
+	if step.Deleted {
 		f.endIncarnation(r.By)
 	} else {
 		f.Deleter = cmp.Or(f.Deleter, r.By)
-		f.remember(r, false)
+		f.markDeleted(r)
 	}
 }
 
 // takeAbsence handles a watch or a complete listing that shows the object to be gone.
 func (f *fold) takeAbsence(o *model.Observation) {
 	// The pages of a listing are read over a stretch of time, in which the object may have been made.
-	tooYoung := o.Kind == model.Listing && f.LastSight.IsZero() && o.Received.Sub(f.FirstSign) < requestTimeout ||
-		o.Kind == model.Listing && f.FromBirth && o.Received.Sub(f.FirstSign) < clockSkew
+	age := o.Received.Sub(f.FirstSign)
+	tooYoung := o.Kind == model.Listing && (f.LastSight.IsZero() && age < requestTimeout || f.FromBirth && age < clockSkew)
 	if f.Existence == alive && !tooYoung && (o.UID == "" || f.UID == "" || o.UID == f.UID) {
 		f.removeUnseen(o)
 	}
@@ -110,9 +121,10 @@ func (f *fold) takeAbsence(o *model.Observation) {
 
 // removeBy takes what the request itself changed: dropping another's finalizer lets the object go, and is still an override.
 func (f *fold) removeBy(r *Request, deltas []object.Delta) {
-	step := f.addWrite(r)
+	step := f.rows.addWrite(r)
 	step.Outcome = model.OutcomeChanged
-	if step.Deleted = r.By.deletes() && f.Deleter == nil; step.Deleted {
+	step.Deleted = r.By.Deletes() && f.Deleter == nil
+	if step.Deleted {
 		f.endIncarnation(r.By)
 		return
 	}
@@ -130,7 +142,7 @@ func (f *fold) removeBy(r *Request, deltas []object.Delta) {
 func (f *fold) endLingering(at time.Time, grade model.Evidence) {
 	by := *cmp.Or(f.Deleter, &Write{Method: model.MethodDelete})
 	by.At, by.Evidence = at, grade
-	f.addStep(&by, model.StepRemoval).Deleted = true
+	f.rows.addStep(&by, model.StepRemoval).Deleted = true
 	f.endIncarnation(&by)
 }
 
@@ -140,14 +152,14 @@ func (f *fold) removeUnseen(evidence *model.Observation) {
 		f.endLingering(evidence.Received, model.Inferred)
 		return
 	}
-	deletes := slices.DeleteFunc(slices.Clone(f.Unseen), func(u *unseenWrite) bool { return !u.By.deletes() })
+	deletes := slices.DeleteFunc(slices.Clone(f.Unseen), func(u *record.Unseen) bool { return !u.By.Deletes() })
 	by, kind := suspect(deletes, evidence.Received), model.StepUnresolved
-	if !slices.ContainsFunc(deletes, func(u *unseenWrite) bool { return !u.Uncompleted }) {
+	if !slices.ContainsFunc(deletes, isCompleted) {
 		kind = model.StepGap
 	}
 	by.At, by.Method = evidence.Received, model.MethodDelete
 	notBefore := f.At
-	step := f.addStep(by, kind)
+	step := f.rows.addStep(by, kind)
 	step.NotBefore, step.Deleted = notBefore, true
 	f.endIncarnation(by)
 }
@@ -155,14 +167,11 @@ func (f *fold) removeUnseen(evidence *model.Observation) {
 // endIncarnation removes every leaf. Deleting an object overrides nothing, so the observer sees no write.
 func (f *fold) endIncarnation(by *Write) {
 	grade := by.Evidence.Weakest(f.certainty())
-	if f.Doc.Body != model.Absent {
-		for _, leaf := range f.kind().Diff(f.Doc.Body, model.Absent) {
-			if !leaf.EmptyMap || len(f.Fields.at(leaf.Path).Spans) > 0 {
-				f.emitChange(by.Seq, Change{Delta: leaf, Op: model.OpRemove, Origin: model.OriginRequest}, grade)
-			}
-		}
-	}
+	f.rows.emitRemovals(by, grade)
 	f.closeIncarnation(by)
-	f.Past = &PastIncarnation{UID: f.UID, Body: f.Doc.Body, Values: grade, Partial: f.Partial, Fields: f.Fields, DeletedBy: by, Intents: f.intentsOutliving(by)}
-	f.incarnation = incarnation{Existence: gone}
+	f.Past = &PastIncarnation{
+		UID: f.UID, Body: f.Doc.Body, Values: grade, Partial: f.Partial, Fields: f.Fields,
+		DeletedBy: by, Deployers: f.deployers.List(), Intents: f.deployers.Outliving(by),
+	}
+	f.incarnation, f.Memory.All = incarnation{Existence: gone}, nil //nolint:staticcheck // All alone does not say of what
 }

@@ -6,15 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/record"
 	"github.com/fieldtrail/fieldtrail/internal/clock"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
 const (
-	// clockSkew is how far the clocks of two API servers are taken to differ.
-	clockSkew = 2 * time.Second
-	// requestTimeout is how long the API server lets a write run.
-	requestTimeout = time.Minute
+	clockSkew, requestTimeout = record.ClockSkew, record.RequestTimeout
 	// restoreDelay is the least time after which a falling resourceVersion is read
 	// as a restored or rebuilt cluster, and not as a slow request.
 	restoreDelay = 10 * time.Minute
@@ -88,7 +86,8 @@ func byTime(a, b event) int {
 
 // kindRank puts a write before the sight of its result.
 func kindRank(kind model.ObservationKind) int {
-	return slices.Index([]model.ObservationKind{model.Request, model.Member, model.Snapshot, model.Absence, model.Listing, model.Manifest}, kind)
+	kinds := []model.ObservationKind{model.Request, model.Member, model.Snapshot, model.Absence, model.Listing, model.Manifest}
+	return slices.Index(kinds, kind)
 }
 
 // awaitOverlapping holds a snapshot back until the writes in flight have completed:
@@ -140,7 +139,8 @@ func writersFirst(anchors []event) {
 		if e.ResourceVersion != anchors[start].ResourceVersion {
 			start = i
 		}
-		if first := anchors[start]; e.Kind == model.Request && first.Kind == model.Snapshot && e.Received.Sub(first.Received) < clockSkew {
+		first := anchors[start]
+		if e.Kind == model.Request && first.Kind == model.Snapshot && e.Received.Sub(first.Received) < clockSkew {
 			copy(anchors[start+1:i+1], anchors[start:i])
 			anchors[start] = e
 		}
@@ -156,7 +156,8 @@ func epochLength(anchors []event) int {
 		if e.ResourceVersion < highest.ResourceVersion && e.at.Sub(highest.at) > restoreDelay && trusted {
 			return i
 		}
-		if lives[e.UID] = true; e.ResourceVersion > highest.ResourceVersion {
+		lives[e.UID] = true
+		if e.ResourceVersion > highest.ResourceVersion {
 			highest = e
 		}
 	}

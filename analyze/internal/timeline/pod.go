@@ -27,18 +27,15 @@ func bindsOrEvicts(o *model.Observation) bool {
 	return o.Object.IsPod() && (o.Subresource == binding || o.Subresource == eviction)
 }
 
-// deletes reports whether the write asks for the object to go.
-func (w *Write) deletes() bool { return w.Method == model.MethodDelete || w.Subresource == eviction }
-
-// leavesUnowned reports whether the write is a binding, an eviction or a delete that sets the leaf.
-func (w *Write) leavesUnowned(path model.Path) bool {
+// setsWithoutOwning reports whether a write is a binding, an eviction or a delete that sets the leaf.
+func setsWithoutOwning(w *Write, path model.Path) bool {
 	switch w.Subresource {
 	case binding:
 		return path == nodeNamePath || path.Within(scheduledPath) && path != scheduledPath.Field("observedGeneration")
 	case eviction:
 		return slices.Contains(deletionPaths, path) || path.Within(disruptedPath)
 	}
-	return w.deletes() && slices.Contains(deletionPaths, path)
+	return w.Deletes() && slices.Contains(deletionPaths, path)
 }
 
 func (f *fold) takeBindingOrEviction(r *Request) {
@@ -57,21 +54,24 @@ func (f *fold) takeBindingOrEviction(r *Request) {
 }
 
 func (f *fold) replayOnPod(r *Request) {
-	live, play := f.liveOrSkeleton(r), replay.Evict
-	if r.Sent = "{}"; r.Subresource == binding {
-		play, r.Sent = replay.Bind, object.WithField(r.Sent, []string{"spec", "nodeName"}, object.Field(r.Request, "target", "name"))
+	live := f.reading(r).liveOrSkeleton()
+	play, sent := replay.Evict, model.Value("{}")
+	if r.Subresource == binding {
+		play, sent = replay.Bind, object.WithField(sent, nodeNamePath.Keys(), object.Field(r.Request, "target", "name"))
 	}
-	r.inSent = f.kind().Cursor(r.Sent)
+	r.SetSent(f.kind(), sent)
 	result, grade := live, model.Replayed
 	result.Body = play(live.Body, r.Request, r.Completed)
 	// The server stamps whole seconds. Where the request spans several, the next sight of the pod tells which.
 	if !r.Received.Truncate(time.Second).Equal(r.Completed.Truncate(time.Second)) {
 		next, earliest := f.nextBody(), play(live.Body, r.Request, r.Received)
 		for _, stamp := range f.kind().Diff(earliest, result.Body) {
-			if shown, _ := f.kind().Lookup(next, stamp.Path); stamp.Old <= shown && shown <= stamp.New {
+			shown, _ := f.kind().Lookup(next, stamp.Path)
+			if stamp.Old <= shown && shown <= stamp.New {
 				result.Body = f.kind().Blend(result.Body, next, func(path model.Path) bool { return path == stamp.Path })
 			} else {
-				r.doubtful, grade = append(r.doubtful, stamp), model.Inferred
+				r.Doubtful = append(r.Doubtful, stamp)
+				grade = model.Inferred
 			}
 		}
 	}
@@ -80,16 +80,6 @@ func (f *fold) replayOnPod(r *Request) {
 	if !f.untracked() {
 		f.Owners, f.Replayed = owners, replayed
 	}
-}
-
-// nextBody returns the object as later evidence first shows it, or nothing.
-func (f *fold) nextBody() model.Value {
-	for o := range f.lookahead() {
-		if showsObject(o) {
-			return object.Split(o.Response).Body
-		}
-	}
-	return model.Absent
 }
 
 // podOutlasts reports whether a pod's grace period keeps it after a delete or an eviction.

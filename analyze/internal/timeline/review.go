@@ -37,9 +37,11 @@ func joinReviews(events []event) []event {
 		stored, hasStored := previous[review.AuditID]
 		if i := requestOf(review, requests); i < 0 {
 			// Its body is no patch, and must not be read as one.
-			joined = append(joined, review.with(func(o *model.Observation) { o.Reviewed, o.Bodies, o.Deferred = false, model.Bodies{}, nil }))
+			dropBody := func(o *model.Observation) { o.Reviewed, o.Bodies, o.Deferred = false, model.Bodies{}, nil }
+			joined = append(joined, review.with(dropBody))
 		} else {
-			lastReview[i], requests[i].lastReceived = review, clock.Later(requests[i].lastReceived, review.Received)
+			lastReview[i] = review
+			requests[i].lastReceived = clock.Later(requests[i].lastReceived, review.Received)
 			if hasStored {
 				stored = stored.with(func(o *model.Observation) { o.Received = requests[i].Received.Add(-time.Microsecond) })
 				stored.lastReceived = requests[i].lastReceived
@@ -54,11 +56,12 @@ func joinReviews(events []event) []event {
 		if !reviewed || !request.Succeeded() || request.DryRun || request.Subresource != "" && request.Subresource != "status" {
 			continue
 		}
-		if result := review.Loaded().Request; result != model.Absent && request.Loaded().Response == model.Absent {
+		result := review.Loaded().Request
+		if result != model.Absent && request.Loaded().Response == model.Absent {
 			joined = append(joined, request.with(func(o *model.Observation) {
 				*o = model.Observation{
-					Object: o.Object, Kind: model.Snapshot, Reviewed: true, Source: review.Source, Received: o.Completed, Version: review.Version,
-					Bodies: model.Bodies{Response: result},
+					Object: o.Object, Kind: model.Snapshot, Reviewed: true, Source: review.Source, Received: o.Completed,
+					Version: review.Version, Bodies: model.Bodies{Response: result},
 				}
 			}))
 		}
@@ -83,7 +86,8 @@ func requestOf(review event, requests []event) int {
 		r := requests[i]
 		alike := r.Username == review.Username && r.Subresource == review.Subresource && r.DryRun == review.DryRun &&
 			(r.Verb == model.VerbDelete) == (review.Verb == model.VerbDelete)
-		if distance := max(r.Received.Sub(review.Received), review.Received.Sub(r.Completed), 0); alike && distance < nearest {
+		distance := max(r.Received.Sub(review.Received), review.Received.Sub(r.Completed), 0)
+		if alike && distance < nearest {
 			found, nearest = i, distance
 		}
 	}

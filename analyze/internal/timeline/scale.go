@@ -13,7 +13,7 @@ import (
 func (f *fold) takeScale(r *Request) {
 	f.enterIncarnation(r.Observation, false)
 	if r.QueryLost {
-		r.By.Manager = f.scaleManager(r)
+		r.By.Manager = f.replayer.scaleManager(r)
 	}
 	replicas, grade, ok := requestedReplicas(r)
 	path := f.replicasPath()
@@ -21,7 +21,7 @@ func (f *fold) takeScale(r *Request) {
 		f.takeUnseen(r)
 		return
 	}
-	live := f.liveOrSkeleton(r)
+	live := f.reading(r).liveOrSkeleton()
 	result := live
 	if r.ResourceVersion == 0 || r.ResourceVersion != f.Version {
 		entries, err := f.writer(r.By).Scale(live, path, replicas, r.By.Method == model.MethodApply)
@@ -29,10 +29,9 @@ func (f *fold) takeScale(r *Request) {
 			f.takeUnseen(r)
 			return
 		}
-		result = object.Document{Body: object.WithField(live.Body, path, model.Value(strconv.FormatInt(replicas, 10))), Entries: entries}
+		result = object.Document{Body: withReplicas(live.Body, path, replicas), Entries: entries}
 	}
-	r.Sent = object.WithField(model.Absent, path, object.Field(result.Body, path...))
-	r.inSent = f.kind().Cursor(r.Sent)
+	r.SetSent(f.kind(), object.WithField(model.Absent, path, object.Field(result.Body, path...)))
 	f.commitPrediction(r, live, result, grade)
 }
 
@@ -50,18 +49,10 @@ func requestedReplicas(r *Request) (replicas int64, grade model.Evidence, ok boo
 		}
 		return values[len(values)-1].Int(), model.Replayed, true
 	}
-	return object.Number(r.Request, "spec", "replicas"), model.Replayed, r.replaces() || object.Field(r.Request, "spec", "replicas") != model.Absent
+	ok = r.Replaces() || object.Field(r.Request, "spec", "replicas") != model.Absent
+	return object.Number(r.Request, "spec", "replicas"), model.Replayed, ok
 }
 
-// replicasPath falls back, without a CRD, on the field that an earlier write to /scale came to own.
-func (f *fold) replicasPath() []string {
-	if path := f.kind().Replicas; path != nil {
-		return path
-	}
-	for _, move := range object.OwnedFields(f.Doc.Entries...) {
-		if move.Subresource == "scale" {
-			return move.Path.Keys()
-		}
-	}
-	return nil
+func withReplicas(body model.Value, path []string, replicas int64) model.Value {
+	return object.WithField(body, path, model.Value(strconv.FormatInt(replicas, 10)))
 }

@@ -1,14 +1,27 @@
 // Package timeline folds one object's evidence into its history: who changed, owns and wants each field.
 // It knows no kind of finding, and shows each write to an Observer that does.
 //
-// order.go sorts the evidence, and fold.go takes it one observation at a time. Each write becomes a Result,
+// order.go sorts the evidence, and the fold takes it one observation at a time. Each write becomes a Result,
 // from its response (observe.go), from its request (predict.go), or from a later sight of the object
-// (attribute.go). commit.go records it.
+// (attribute.go). commit.go records it. The fold only takes these steps, and leaves each question to a type of its own:
+//
+//	knowledge  what is known of the object, and its schema
+//	queue      which events are yet to come
+//	placer     where an event belongs that nothing orders
+//	reading    what a request asks for, and what admission made of it
+//	revision   how a sight of the object differs from the last
+//	exchange   which part of a response is the request's own doing
+//	inquiry    who made the rest
+//	replayer   what a request without a response stored
+//	recorder   the rows, and each field's author and owners
+//
+// What deployers want is left to package intent.
 package timeline
 
 import (
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/analyze/internal/intent"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
@@ -21,8 +34,7 @@ type Job struct {
 	Schema         func(version string, at time.Time) *object.Kind
 	Resume         *model.Checkpoint
 	TrackEphemeral bool
-	SecretKey      []byte
-	IgnoreRules    []model.IgnoreRule
+	intent.Context
 }
 
 // These bound the memory that a long history takes. Values are parts of bodies, so a row keeps its whole body alive.
@@ -37,22 +49,27 @@ func Run(job Job, observer Observer, emit func(*model.History) error) error {
 	if err != nil {
 		return err
 	}
-	for cuts := f.plannedCuts(); ; f.advance() {
+	var cuts []int
+	if job.Object.Name != "" {
+		cuts = f.plannedCuts(f.Seq)
+	}
+	for ; ; f.advance() {
 		if len(cuts) > 0 && cuts[0] == f.next {
 			cuts = cuts[1:]
 			if checkpoint, ok := f.checkpoint(); ok {
-				f.out.Checkpoints = append(f.out.Checkpoints, checkpoint)
+				f.rows.out.Checkpoints = append(f.rows.out.Checkpoints, checkpoint)
 			}
 		}
-		if f.next == len(f.events) {
+		if f.done() {
 			f.finish()
-			return emit(f.out)
+			return emit(f.rows.out)
 		}
-		if len(f.out.Steps)+len(f.out.Changes)+len(f.out.Spans) >= rowsPerPiece || f.bodyBytes >= bodyBytesPerPiece {
-			if err := emit(f.out); err != nil {
+		out := f.rows.out
+		if len(out.Steps)+len(out.Changes)+len(out.Spans) >= rowsPerPiece || f.bodyBytes >= bodyBytesPerPiece {
+			if err := emit(f.rows.out); err != nil {
 				return err
 			}
-			f.out, f.bodyBytes = &model.History{}, 0
+			f.rows.out, f.bodyBytes = &model.History{}, 0
 		}
 	}
 }
@@ -63,13 +80,13 @@ func StateAt(job Job, observer Observer, at time.Time) (model.ObjectState, error
 	if err != nil {
 		return model.ObjectState{}, err
 	}
-	for f.next < len(f.events) && (at.IsZero() || !f.events[f.next].at.After(at)) {
+	for !f.done() && (at.IsZero() || !f.events[f.next].at.After(at)) {
 		f.advanceQuietly()
 	}
 	return f.objectState(), nil
 }
 
-// Compact returns the latest checkpoint whose Cut is before the time, or nil if there is none.
+// Compact returns the latest checkpoint whose Cut is before the time. Failing that it returns job.Resume, which may be nil.
 func Compact(job Job, observer Observer, before time.Time) (_ *model.Checkpoint, deleted bool, _ error) {
 	f, err := newFold(job, observer)
 	if err != nil {
@@ -77,7 +94,7 @@ func Compact(job Job, observer Observer, before time.Time) (_ *model.Checkpoint,
 	}
 	cut := f.lastCutBefore(before)
 	if cut == 0 {
-		return nil, false, nil
+		return job.Resume, f.Existence == gone, nil
 	}
 	for f.next < cut {
 		f.advanceQuietly()

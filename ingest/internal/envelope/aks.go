@@ -87,7 +87,8 @@ func restoreTimes(body rawjson.Value) (restored rawjson.Value) {
 // aksCluster reads /subscriptions/S/resourceGroups/G/providers/P/managedClusters/NAME, which comes in any case.
 func aksCluster(record *rawjson.Object) string {
 	id := firstString(record.GetFold("_ResourceId"), record.GetFold("resourceId")).String()
-	if steps := strings.Split(strings.ToLower(id), "/"); len(steps) == 9 && steps[7] == "managedclusters" {
+	steps := strings.Split(strings.ToLower(id), "/")
+	if len(steps) == 9 && steps[7] == "managedclusters" {
 		return path.Join(steps[2], steps[4], steps[8])
 	}
 	return ""

@@ -92,10 +92,12 @@ func Vocabulary() (v frame.Vocabulary) {
 // microseconds, as the API server does, so that every export of an event agrees.
 func ParseTime(value rawjson.Value) time.Time {
 	var t time.Time
-	if text := value.Text(); len(text) > 0 && t.UnmarshalText(text) != nil {
+	text := value.Text()
+	if len(text) > 0 && t.UnmarshalText(text) != nil {
 		t = parseRespeltTime(string(text))
 	}
-	if year := t.Year(); year < 1971 || year > 2200 {
+	year := t.Year()
+	if year < 1971 || year > 2200 {
 		return time.Time{}
 	}
 	return t.UTC().Truncate(time.Microsecond)

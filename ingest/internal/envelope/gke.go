@@ -30,7 +30,8 @@ func gkeCluster(entry *rawjson.Object) string {
 }
 
 func (w *Walker) gkeRecord(record *rawjson.Object) bool {
-	if message := record.Get("message"); message.Get("messageId") != nil && message.Get("data").IsString() {
+	message := record.Get("message")
+	if message.Get("messageId") != nil && message.Get("data").IsString() {
 		defer w.embed()()
 		// gcloud writes the alphabet for URLs, and the API the standard one.
 		entry, err := base64.StdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/").Replace(message.Get("data").String()))
@@ -46,7 +47,8 @@ func (w *Walker) gkeRecord(record *rawjson.Object) bool {
 		return false
 	}
 	method := payload.Get("methodName").String()
-	if service := payload.Get("serviceName"); !service.Is("k8s.io") && (service != nil || !strings.HasPrefix(method, "io.k8s.")) {
+	service := payload.Get("serviceName")
+	if !service.Is("k8s.io") && (service != nil || !strings.HasPrefix(method, "io.k8s.")) {
 		w.Sink.Foreign()
 		return true
 	}

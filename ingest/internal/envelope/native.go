@@ -163,7 +163,11 @@ func (w *Walker) object(record *rawjson.Object) bool {
 	case len(record.Get("kind").Text()) > 0 && len(record.Get("apiVersion").Text()) > 0:
 		w.Sink.Object(w.line, record.Raw.Compact())
 	case record.Get("metadata", "resourceVersion") != nil:
-		w.reject(reject.NoKind)
+		if typed := typedByPath(record.Raw.Compact(), w.File); typed != nil {
+			w.Sink.Object(w.line, typed)
+		} else {
+			w.reject(reject.NoKind)
+		}
 	default:
 		return false
 	}

@@ -38,7 +38,8 @@ func (w *Walker) WalkParts(parts []Part) {
 	payload, _ := payloadOf(&entry)
 	w.line, w.cluster = parts[0].line, parts[0].cluster
 	w.readEntry(&entry, payload, request, response)
-	if w.event.BodiesLost = !whole; !whole {
+	w.event.BodiesLost = !whole
+	if !whole {
 		w.Sink.Warn("lacks parts of entries that Cloud Logging split, so those writes have no bodies; ingest all the parts in one run")
 	}
 	w.emit()

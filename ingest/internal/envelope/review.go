@@ -32,7 +32,8 @@ func (w *Walker) review(record *rawjson.Object) bool {
 	for key, value := range map[string]rawjson.Value{
 		"apiGroup": request.Get("resource", "group"), "apiVersion": request.Get("resource", "version"),
 		"resource": request.Get("resource", "resource"), "subresource": request.Get("subResource"),
-		"namespace": request.Get("namespace"), "name": firstString(e.Request.Get("metadata", "name"), e.Previous.Get("metadata", "name"), request.Get("name")),
+		"namespace": request.Get("namespace"),
+		"name":      firstString(e.Request.Get("metadata", "name"), e.Previous.Get("metadata", "name"), request.Get("name")),
 	} {
 		if value != nil {
 			e.ObjectRef = rawjson.AppendMember(e.ObjectRef, key, value)

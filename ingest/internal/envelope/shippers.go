@@ -25,7 +25,9 @@ var (
 		messages: []keyPath{{"result", "_raw"}, {"_raw"}},
 	}
 	// splunkCollector is what is sent to Splunk's event collector. Its key means something else in other envelopes.
-	splunkCollector = envelope{format: "splunk", read: func(w *Walker, record *rawjson.Object) bool { return w.message(record.Get("event")) }}
+	splunkCollector = envelope{format: "splunk", read: func(w *Walker, record *rawjson.Object) bool {
+		return w.message(record.Get("event"))
+	}}
 	// datadog is the answer of its API for logs, and its archives.
 	datadog = envelope{format: "datadog", read: (*Walker).datadogLog, lists: []keyPath{{"data"}}}
 	// fluentBit is the record that Fluent Bit, Fluentd and Docker share.
@@ -36,7 +38,8 @@ func (w *Walker) lokiStream(record *rawjson.Object) bool {
 	values := record.Get("values")
 	if values.IsArray() {
 		w.each(values, func(entry rawjson.Value) {
-			if cells := slices.Collect(entry.Elements()); len(cells) < 2 || !w.message(cells[1]) {
+			cells := slices.Collect(entry.Elements())
+			if len(cells) < 2 || !w.message(cells[1]) {
 				w.reject(reject.Unrecognised)
 			}
 		})
@@ -61,7 +64,8 @@ func (w *Walker) splunkResults(record *rawjson.Object) bool {
 // datadogLog opens the attributes of a log, which hold a message or, once more as attributes, the parsed event.
 func (w *Walker) datadogLog(record *rawjson.Object) bool {
 	attributes := record.Get("attributes")
-	return (record.Get("type").Is("log") || attributes.From("auditID") != nil || attributes.From("attributes").From("auditID") != nil) && w.message(attributes)
+	hasEvent := attributes.From("auditID") != nil || attributes.From("attributes").From("auditID") != nil
+	return (hasEvent || record.Get("type").Is("log")) && w.message(attributes)
 }
 
 func (w *Walker) elasticExtent(answer *rawjson.Object) {
@@ -75,7 +79,8 @@ func (w *Walker) elasticDocument(record *rawjson.Object) bool {
 	if record.Get("event", "original") != nil {
 		return false
 	}
-	if message := record.Get("message"); message.IsString() && bytes.Contains(message, []byte("auditID")) {
+	message := record.Get("message")
+	if message.IsString() && bytes.Contains(message, []byte("auditID")) {
 		return w.message(message)
 	}
 	var event rawjson.Object

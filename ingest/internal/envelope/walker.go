@@ -39,6 +39,8 @@ type Walker struct {
 	Sink Sink
 	// Format, if set, is the only envelope that is accepted around events.
 	Format string
+	// File is the name of what is being walked. In a support bundle it tells the objects' kind.
+	File string
 
 	piece   frame.Piece
 	text    []byte // the piece's, as JSON
@@ -52,13 +54,17 @@ type Walker struct {
 	depth    int
 	records  [maxNesting + 1]rawjson.Object
 	event    Event
+	damaged  []byte
 }
+
+// Damaged is what is left of the record that is being rejected, if it is JSON that does not parse.
+func (w *Walker) Damaged() []byte { return w.damaged }
 
 // Walk passes what the piece holds to the sink.
 func (w *Walker) Walk(piece frame.Piece) {
 	w.piece, w.text, w.counted, w.line = piece, piece.Text, 0, piece.Line
 	if piece.Lost != "" {
-		w.reject(piece.Lost)
+		w.rejectDamaged(piece.Text, piece.Lost)
 		return
 	}
 	if piece.Remainder {
@@ -71,7 +77,8 @@ func (w *Walker) Walk(piece frame.Piece) {
 	}
 	if piece.YAML {
 		var reason reject.Reason
-		if w.text, reason = yamlToJSON(w.text); reason != "" {
+		w.text, reason = yamlToJSON(w.text)
+		if reason != "" {
 			w.line += int64(linesAboveItem(piece.Text))
 			w.reject(reason)
 			return
@@ -171,7 +178,7 @@ func (w *Walker) salvage(text []byte, err error) {
 	w.moveTo(text)
 	if start := bytes.LastIndex(text, []byte(frame.EventOpening)); start > 0 {
 		if event, ok := rawjson.Parse(text[start:]); ok {
-			w.reject(reject.CutOff)
+			w.rejectDamaged(text[:start], reject.CutOff)
 			w.value(event)
 			return
 		}
@@ -179,7 +186,13 @@ func (w *Walker) salvage(text []byte, err error) {
 	if bytes.HasSuffix(text, []byte("[Truncated...]")) {
 		err = rawjson.ErrShort
 	}
-	w.reject(reject.ForJSON(err))
+	w.rejectDamaged(text, reject.ForJSON(err))
+}
+
+func (w *Walker) rejectDamaged(text []byte, reason reject.Reason) {
+	w.damaged = text
+	w.reject(reason)
+	w.damaged = nil
 }
 
 // walkJSON validates and walks the array or object that starts text.
@@ -260,7 +273,8 @@ func (w *Walker) record(record *rawjson.Object) {
 	for _, e := range envelopes {
 		// Every log may hold bare events, and lists hold events and objects alike.
 		isBare := e.format == "" || e == &native && w.Format != SnapshotFormat
-		if w.claimed = claimed || w.Format == "" || w.Format == e.format; (w.claimed || isBare) && w.open(e, record) {
+		w.claimed = claimed || w.Format == "" || w.Format == e.format
+		if (w.claimed || isBare) && w.open(e, record) {
 			return
 		}
 	}

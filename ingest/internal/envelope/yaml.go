@@ -27,7 +27,8 @@ func yamlToJSON(document []byte) ([]byte, reject.Reason) {
 // linesAboveItem counts the lines that package frame put above an item of a list.
 func linesAboveItem(document []byte) int {
 	above, _, found := bytes.Cut(document, []byte("items:\n"))
-	if lines := bytes.Count(above, []byte("\n")); found && lines <= 2 {
+	lines := bytes.Count(above, []byte("\n"))
+	if found && lines <= 2 {
 		return lines + 1
 	}
 	return 0

@@ -115,7 +115,8 @@ func (l *lookahead) Read(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	n := copy(p, l.window.atLeast(l.offset + 1)[l.offset:])
-	if l.offset += n; n == 0 {
+	l.offset += n
+	if n == 0 {
 		l.ended = true
 		return 0, io.EOF
 	}

@@ -41,7 +41,10 @@ func (c *cutter) emitWrapped(w wrapping, line int64, value []byte) {
 // cutDocument cuts the array or object that lies ahead, and any that abut it.
 func (c *cutter) cutDocument() {
 	for c.emitErr == nil {
-		if !c.cutElement(wrapping{}) {
+		c.keepHead()
+		whole := c.cutElement(wrapping{})
+		c.head = nil
+		if !whole {
 			c.skipDamagedDocument()
 			return
 		}
@@ -51,6 +54,16 @@ func (c *cutter) cutDocument() {
 		if c.atLineStart() || c.peek() != '{' && c.peek() != '[' {
 			return
 		}
+	}
+}
+
+// keepHead keeps enough of the event that lies ahead to tell its verb, should it turn out to be damaged.
+func (c *cutter) keepHead() {
+	const longestHead = 2048
+	text := c.ahead()
+	if bytes.HasPrefix(text, []byte(EventOpening)) {
+		line, _, _ := bytes.Cut(text[:min(len(text), longestHead)], []byte("\n"))
+		c.head = bytes.Clone(line)
 	}
 }
 
@@ -222,7 +235,8 @@ func (c *cutter) cutObject(w wrapping) bool {
 	for c.emitErr == nil {
 		switch c.token() {
 		case '}':
-			if c.skip(1); !divided {
+			c.skip(1)
+			if !divided {
 				c.emitWrapped(w, line, append(gathered, '}'))
 			} else {
 				c.emit(Piece{Line: line, Text: append(gathered, '}'), Remainder: true, Records: c.emitted - before})
@@ -238,7 +252,8 @@ func (c *cutter) cutObject(w wrapping) bool {
 		}
 		limit := reject.MaxRecord - len(gathered)
 		// An object with a name is no envelope, and a part of it would pass for the whole.
-		carrier := slices.Contains(c.Carriers, string(key)) && (c.peek() == '[' || c.peek() == '{') && rawjson.Value(gathered).Get("metadata", "name") == nil
+		carrier := slices.Contains(c.Carriers, string(key)) && (c.peek() == '[' || c.peek() == '{') &&
+			rawjson.Value(gathered).Get("metadata", "name") == nil
 		if carrier {
 			limit = pieceSize
 		}
@@ -272,11 +287,13 @@ func (c *cutter) memberKey() ([]byte, error) {
 		return nil, err
 	}
 	key := slices.Clone(quoted.Text())
-	if c.skip(len(quoted)); c.token() != ':' {
+	c.skip(len(quoted))
+	if c.token() != ':' {
 		return nil, rawjson.ErrSyntax
 	}
 	// An object at the start of a line is the next record, after one cut off at its colon.
-	if c.skip(1); c.token() == '{' && c.atLineStart() {
+	c.skip(1)
+	if c.token() == '{' && c.atLineStart() {
 		return nil, rawjson.ErrShort
 	}
 	return key, nil

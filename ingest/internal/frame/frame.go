@@ -47,7 +47,7 @@ type Piece struct {
 	// Remainder marks what a divided document holds besides its records, which numbered Records.
 	Remainder bool
 	Records   int
-	// Lost, if set, stands in for Text.
+	// Lost is set if the record cannot be read. Text is then at most its start.
 	Lost reject.Reason
 }
 
@@ -81,6 +81,8 @@ type cutter struct {
 	emitErr  error
 	emitted  int
 	inPodLog bool
+	// head is the start of the document being cut, if that is one event.
+	head []byte
 }
 
 func (c *cutter) emit(piece Piece) {
@@ -90,7 +92,9 @@ func (c *cutter) emit(piece Piece) {
 	}
 }
 
-func (c *cutter) lose(line int64, reason reject.Reason) { c.emit(Piece{Line: line, Lost: reason}) }
+func (c *cutter) lose(line int64, reason reject.Reason) {
+	c.emit(Piece{Line: line, Lost: reason, Text: c.head})
+}
 
 // nextLine reports whether a line lies ahead. It drops the byte order mark,
 // which may begin any line of files that were joined.

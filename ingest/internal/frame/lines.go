@@ -23,7 +23,8 @@ func (c *cutter) cutJSON() {
 			c.skip(indent)
 			c.cutDocument()
 		default:
-			if line, whole = c.wholeLine(); whole {
+			line, whole = c.wholeLine()
+			if whole {
 				text = bytes.TrimRight(line[indent:], "\r\n\x1a") // a part of a split line may end in a space
 				if !split.join(c, text) {
 					c.emit(Piece{Line: c.line, Text: text})
@@ -71,7 +72,8 @@ type splitLine struct {
 func (s *splitLines) join(c *cutter, line []byte) bool {
 	part, ok := criPart(line)
 	if !ok {
-		if part, ok = dockerPart(line); !ok {
+		part, ok = dockerPart(line)
+		if !ok {
 			return false
 		}
 	}

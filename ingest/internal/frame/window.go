@@ -33,7 +33,8 @@ func (w *window) fill() bool {
 		end := len(w.buffer)
 		var n int
 		n, w.readErr = w.r.Read(w.buffer[end:min(end+readSize, cap(w.buffer))])
-		if w.buffer = w.buffer[:end+n]; n > 0 {
+		w.buffer = w.buffer[:end+n]
+		if n > 0 {
 			return true
 		}
 	}
@@ -57,7 +58,8 @@ func (w *window) peekLine(limit int) (line []byte, whole bool) {
 		if i := bytes.IndexByte(text[searched:], '\n'); i >= 0 {
 			return text[:searched+i+1], searched+i <= limit
 		}
-		if searched = len(text); searched > limit {
+		searched = len(text)
+		if searched > limit {
 			return text, false
 		}
 		if !w.fill() {
@@ -68,7 +70,8 @@ func (w *window) peekLine(limit int) (line []byte, whole bool) {
 
 func (w *window) skip(n int) {
 	w.line += int64(bytes.Count(w.ahead()[:n], []byte("\n")))
-	if w.start += n; n > 0 {
+	w.start += n
+	if n > 0 {
 		w.midLine = w.buffer[w.start-1] != '\n'
 	}
 }

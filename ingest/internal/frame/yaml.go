@@ -49,7 +49,8 @@ func (c *cutter) cutYAML() {
 			doc.flush(c)
 		case isSeparator(line):
 			doc.flush(c)
-			if rest := bytes.TrimSpace(line[3:]); len(rest) > 0 && rest[0] == '{' {
+			rest := bytes.TrimSpace(line[3:])
+			if len(rest) > 0 && rest[0] == '{' {
 				doc.add(c, line[3:])
 			}
 		case len(text) == 0 || text[0] == '#':
@@ -101,10 +102,12 @@ func (d *yamlDocument) add(c *cutter, line []byte) {
 	if len(d.text) == 0 {
 		d.line = c.line
 	}
-	if d.tooLarge = d.tooLarge || len(d.text)+len(line) > reject.MaxRecord; d.tooLarge {
+	d.tooLarge = d.tooLarge || len(d.text)+len(line) > reject.MaxRecord
+	if d.tooLarge {
 		return
 	}
-	if d.text = append(d.text, line...); d.inList && len(d.items) > 0 {
+	d.text = append(d.text, line...)
+	if d.inList && len(d.items) > 0 {
 		d.items[len(d.items)-1].end = len(d.text)
 	}
 }
@@ -131,7 +134,8 @@ func (d *yamlDocument) addItem(c *cutter, indent int, line []byte) {
 	}
 	d.inList, d.itemIndent = true, indent
 	d.items = append(d.items, yamlItem{len(d.text), len(d.text), c.line})
-	if d.add(c, line); d.tooLarge {
+	d.add(c, line)
+	if d.tooLarge {
 		d.items = d.items[:len(d.items)-1]
 	}
 }

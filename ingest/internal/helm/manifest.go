@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	kyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -19,33 +20,56 @@ import (
 )
 
 // Memo remembers the documents that were sealed last, under one key. Most come again: in their
-// revision's second write, and in the next revision. Its zero value is ready for one goroutine.
+// revision's second write, and in the next revision. Its zero value is ready, and safe for concurrent use.
 type Memo struct {
-	sealed map[[sha256.Size]byte][]model.ReleasedObject
+	mutex  sync.Mutex
+	sealed map[documentDigest][]model.ReleasedObject
 	size   int
 }
 
+type documentDigest [sha256.Size]byte
+
+func (m *Memo) recall(digest documentDigest) (objects []model.ReleasedObject, known bool) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	objects, known = m.sealed[digest]
+	return objects, known
+}
+
+func (m *Memo) remember(digest documentDigest, size int, objects []model.ReleasedObject) {
+	const mostKept = 2 << 20
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.sealed == nil || m.size > mostKept {
+		m.sealed, m.size = map[documentDigest][]model.ReleasedObject{}, 0
+	}
+	m.sealed[digest] = objects
+	m.size += len(digest) + size
+}
+
 // sealManifest splits a release's manifest into objects.
-func (m *Memo) sealManifest(manifest []byte, release model.Application, redactor redact.Redactor, resourceOf func(kind string) string) (objects []model.ReleasedObject) {
-	const mostKept = 1 << 20
+func (m *Memo) sealManifest(
+	manifest []byte, release model.Application, redactor redact.Redactor, resourceOf func(kind string) string,
+) (objects []model.ReleasedObject) {
 	reader := kyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(manifest)))
 	for {
 		document, err := reader.Read()
 		if err != nil {
 			return objects
 		}
-		if m.sealed == nil || m.size > mostKept {
-			*m = Memo{sealed: map[[sha256.Size]byte][]model.ReleasedObject{}}
-		}
 		digest := sha256.Sum256(append([]byte(release.Namespace+"/"+release.Name+"\n"), document...))
-		if _, known := m.sealed[digest]; !known {
-			m.sealed[digest], m.size = sealDocument(document, release, redactor, resourceOf), m.size+len(digest)+len(document)
+		sealed, known := m.recall(digest)
+		if !known {
+			sealed = sealDocument(document, release, redactor, resourceOf)
+			m.remember(digest, len(document), sealed)
 		}
-		objects = append(objects, m.sealed[digest]...)
+		objects = append(objects, sealed...)
 	}
 }
 
-func sealDocument(document []byte, release model.Application, redactor redact.Redactor, resourceOf func(kind string) string) []model.ReleasedObject {
+func sealDocument(
+	document []byte, release model.Application, redactor redact.Redactor, resourceOf func(kind string) string,
+) []model.ReleasedObject {
 	var objects []model.ReleasedObject
 	seal := model.Sealer(redactor.Key)
 	for _, body := range bodiesIn(document) {
@@ -61,7 +85,8 @@ func sealDocument(document []byte, release model.Application, redactor redact.Re
 		sealed := model.Value(s.object(redactor.Object(object, body), release))
 		// Only the API server knows which kinds have a namespace. What it never heard of gets no history.
 		for _, object.Namespace = range []string{cmp.Or(body.Get("metadata", "namespace").String(), release.Namespace), ""} {
-			if object.Namespace != "" || !slices.Contains(namespacedGroups, group) && (group != "" || slices.Contains(clusterWideCore, object.Resource)) {
+			if object.Namespace != "" ||
+				!slices.Contains(namespacedGroups, group) && (group != "" || slices.Contains(clusterWideCore, object.Resource)) {
 				objects = append(objects, model.ReleasedObject{Object: object, Manifest: sealed})
 			}
 		}
@@ -128,7 +153,9 @@ var (
 	// listKeys identify the items of Kubernetes's lists, and so are part of a path.
 	listKeys = []string{"name", "containerPort", "port", "protocol", "mountPath", "devicePath", "ip", "topologyKey", "whenUnsatisfiable"}
 	// quantityMaps hold only quantities, and quantityFields are one.
-	quantityMaps   = []string{"limits", "requests", "hard", "capacity", "overhead", "podFixed", "min", "max", "default", "defaultRequest", "maxLimitRequestRatio"}
+	quantityMaps = []string{
+		"limits", "requests", "hard", "capacity", "overhead", "podFixed", "min", "max", "default", "defaultRequest", "maxLimitRequestRatio",
+	}
 	quantityFields = []string{"emptyDir.sizeLimit", "resourceFieldRef.divisor", "target.averageValue", "target.value"}
 	// plainQuantity leaves out exponents, which can make parsing arbitrarily slow.
 	plainQuantity = regexp.MustCompile(`^[0-9.]{1,20}[a-zA-Z]{0,2}$`)
@@ -153,7 +180,8 @@ func (s sealer) value(parent, name string, v rawjson.Value) rawjson.Value {
 	case v.IsString():
 		text = v.String()
 	}
-	if s.builtIn && (slices.Contains(quantityMaps, parent) || slices.Contains(quantityFields, parent+"."+name)) && plainQuantity.MatchString(text) {
+	isQuantity := slices.Contains(quantityMaps, parent) || slices.Contains(quantityFields, parent+"."+name)
+	if s.builtIn && isQuantity && plainQuantity.MatchString(text) {
 		if quantity, err := resource.ParseQuantity(text); err == nil {
 			quantity.RoundUp(resource.Milli)
 			return rawjson.Value(s.seal(quantity.String(), true))

@@ -5,7 +5,10 @@ package helm
 
 import (
 	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"io"
 	"regexp"
 	"slices"
@@ -46,7 +49,8 @@ func (m *Memo) Read(o *model.Observation, body rawjson.Value, redactor redact.Re
 	if name := chart.Get("name").String(); name != "" {
 		release.Chart = name + "-" + chart.Get("version").String()
 	}
-	if at, err := time.Parse(time.RFC3339, info.Get("last_deployed").String()); err == nil && at.Year() > 1970 {
+	at, err := time.Parse(time.RFC3339, info.Get("last_deployed").String())
+	if err == nil && at.Year() > 1970 {
 		release.DeployedAt = at.UTC().Truncate(time.Microsecond)
 	}
 	release.Action, release.RollbackTo = action(release.Status, info.Get("description").String())
@@ -54,9 +58,29 @@ func (m *Memo) Read(o *model.Observation, body rawjson.Value, redactor redact.Re
 	stored := o.Kind == model.Snapshot || o.Succeeded() && !o.DryRun && o.Verb != model.VerbDelete && o.Verb != model.VerbDeleteCollection
 	if stored && len(redactor.Key) > 0 && (release.Status == "deployed" || release.Pending() && o.Verb == model.VerbCreate) {
 		release.Key = model.KeyFingerprint(redactor.Key)
+		release.Inputs = inputsOf(record, redactor.Key)
 		release.Objects = m.sealManifest(record.Get("manifest").Text(), application, redactor, resource)
 	}
 	return release
+}
+
+// inputsOf is a keyed hash of all that a revision was rendered from. It leaves out the times of the chart's files,
+// which differ between two checkouts of one commit.
+func inputsOf(record rawjson.Value, key []byte) string {
+	mac, chart := hmac.New(sha256.New, key), record.Get("chart")
+	write := func(parts ...rawjson.Value) {
+		for _, part := range parts {
+			mac.Write(part)
+			mac.Write([]byte{0})
+		}
+	}
+	write(record.Get("config"), chart.Get("metadata"), chart.Get("values"), chart.Get("lock", "digest"))
+	for _, folder := range []string{"templates", "files"} {
+		for file := range chart.Get(folder).Elements() {
+			write(file.Get("name"), file.Get("data"))
+		}
+	}
+	return hex.EncodeToString(mac.Sum(nil)[:12])
 }
 
 // unpack undoes a Secret's base64, Helm's own, and gzip. It returns nil for what is no record.
@@ -90,7 +114,8 @@ func action(status, description string) (action model.DeployAction, rollbackTo i
 	if match := ownDescription.FindStringSubmatch(description); match != nil {
 		action, rollbackTo = model.DeployAction(strings.ToLower(match[1]+match[2]+match[4])), rawjson.Value(match[3]).Int()
 	}
-	if begun, pending := strings.CutPrefix(status, "pending-"); pending && action != model.DeployAction(begun) {
+	begun, pending := strings.CutPrefix(status, "pending-")
+	if pending && action != model.DeployAction(begun) {
 		return model.DeployAction(begun), 0
 	}
 	return action, rollbackTo

@@ -59,7 +59,8 @@ type scanner struct {
 const failed = -1
 
 func (s *scanner) fail(i int) int {
-	if s.err = ErrSyntax; i >= len(s.text) {
+	s.err = ErrSyntax
+	if i >= len(s.text) {
 		s.err = ErrShort
 	}
 	return failed
@@ -86,7 +87,8 @@ value:
 	}
 	switch c := text[i]; c {
 	case '"':
-		if i = plainEnd(text, i+1); uint(i) < uint(len(text)) && text[i] == '"' {
+		i = plainEnd(text, i+1)
+		if uint(i) < uint(len(text)) && text[i] == '"' {
 			i++
 			goto next
 		}
@@ -101,14 +103,16 @@ value:
 			i = s.value(i, depth+nested)
 			break
 		}
-		if i++; uint(i) < uint(len(text)) && text[i] <= ' ' {
+		i++
+		if uint(i) < uint(len(text)) && text[i] <= ' ' {
 			i = s.space(i)
 		}
 		if uint(i) < uint(len(text)) && text[i] == c+2 { // its closing bracket
 			i++
 			goto next
 		}
-		if open <<= 1; c == '[' {
+		open <<= 1
+		if c == '[' {
 			goto value
 		}
 		open |= 1
@@ -136,7 +140,8 @@ next:
 		}
 		switch c := text[i]; {
 		case c == ',':
-			if i++; open&1 == 0 {
+			i++
+			if open&1 == 0 {
 				goto value
 			}
 			goto key
@@ -152,11 +157,13 @@ next:
 
 key:
 	if uint(i) >= uint(len(text)) || text[i] != '"' {
-		if i = s.space(i); s.at(i) != '"' {
+		i = s.space(i)
+		if s.at(i) != '"' {
 			return s.fail(i)
 		}
 	}
-	if i = plainEnd(text, i+1); i+1 < len(text) && text[i] == '"' && text[i+1] == ':' {
+	i = plainEnd(text, i+1)
+	if i+1 < len(text) && text[i] == '"' && text[i+1] == ':' {
 		i += 2
 	} else if i = s.colon(s.quoted(i)); i == failed {
 		return failed
@@ -169,7 +176,8 @@ func (s *scanner) colon(i int) int {
 	if i == failed {
 		return failed
 	}
-	if i = s.space(i); s.at(i) != ':' {
+	i = s.space(i)
+	if s.at(i) != ':' {
 		return s.fail(i)
 	}
 	return s.space(i + 1)
@@ -181,7 +189,8 @@ func (s *scanner) member(i int) (key []byte, value Value, end int) {
 	if start == failed {
 		return nil, nil, failed
 	}
-	if end = s.value(start, 1); end == failed {
+	end = s.value(start, 1)
+	if end == failed {
 		return nil, nil, failed
 	}
 	return key, s.text[start:end], end
@@ -193,7 +202,8 @@ func (s *scanner) key(i int) ([]byte, int) {
 	if end := plainEnd(text, i+1); end+2 < len(text) && text[i] == '"' && text[end] == '"' && text[end+1] == ':' && text[end+2] > ' ' {
 		return text[i+1 : end], end + 2
 	}
-	if i = s.space(i); s.at(i) != '"' {
+	i = s.space(i)
+	if s.at(i) != '"' {
 		return nil, s.fail(i)
 	}
 	end := s.quoted(i + 1)
@@ -207,7 +217,8 @@ func (s *scanner) key(i int) ([]byte, int) {
 // Otherwise it returns the position of what does.
 func (s *scanner) comma(i int) (int, bool) {
 	if s.at(i) != ',' {
-		if i = s.space(i); s.at(i) != ',' {
+		i = s.space(i)
+		if s.at(i) != ',' {
 			return i, false
 		}
 	}
@@ -221,7 +232,8 @@ func plainEnd(text []byte, i int) int {
 	for ; i+8 <= len(text); i += 8 {
 		// Flipping bit 1 puts the quote just above the control characters.
 		w := binary.LittleEndian.Uint64(text[i:])
-		if w = (((w ^ ones*2) - ones*0x21) | ((w ^ ones*'\\') - ones)) &^ w & highs; w != 0 {
+		w = (((w ^ ones*2) - ones*0x21) | ((w ^ ones*'\\') - ones)) &^ w & highs
+		if w != 0 {
 			return i + bits.TrailingZeros64(w)>>3
 		}
 	}
@@ -235,7 +247,8 @@ func (s *scanner) quoted(i int) int {
 		case c == '"':
 			return i + 1
 		case c == '\\':
-			if i = s.escape(i + 1); i == failed {
+			i = s.escape(i + 1)
+			if i == failed {
 				return failed
 			}
 		case c < ' ':
@@ -282,15 +295,18 @@ func (s *scanner) number(i int) int {
 		return failed
 	}
 	if s.at(i) == '.' {
-		if i = s.digits(i + 1); i == failed {
+		i = s.digits(i + 1)
+		if i == failed {
 			return failed
 		}
 	}
 	if s.at(i)|0x20 == 'e' {
-		if i++; s.at(i) == '+' || s.at(i) == '-' {
+		i++
+		if s.at(i) == '+' || s.at(i) == '-' {
 			i++
 		}
-		if i = s.digits(i); i == failed {
+		i = s.digits(i)
+		if i == failed {
 			return failed
 		}
 	}

@@ -28,7 +28,8 @@ var escapes = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..|\\.`
 // Compact returns v without white space between its tokens, and with lone
 // surrogates, which strict parsers refuse, replaced.
 func (v Value) Compact() Value {
-	compact, _ := jsontext.AppendFormat(nil, v, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) // v is valid, or empty
+	compact, _ := jsontext.AppendFormat(nil, v, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true),
+		jsontext.AllowInvalidUTF8(true)) // v is valid, or empty
 	if !bytes.Contains(compact, []byte(`\ud`)) && !bytes.Contains(compact, []byte(`\uD`)) {
 		return compact
 	}
@@ -83,12 +84,14 @@ func (v Value) Map(change func(key []byte, value Value) Value) Value {
 	}
 	mapped := append(make(Value, 0, len(v)), v[0])
 	for key, value := range v.Members() {
-		if value = change(key, value); value != nil {
+		value = change(key, value)
+		if value != nil {
 			mapped = AppendMember(mapped, key, value)
 		}
 	}
 	for element := range v.Elements() {
-		if element = change(nil, element); element == nil {
+		element = change(nil, element)
+		if element == nil {
 			continue
 		}
 		if len(mapped) > 1 {

@@ -37,6 +37,11 @@ func (r Redactor) searchIn(object model.Object) search {
 	return search{Redactor: r, custom: custom, holdsFiles: custom || object.Resource == "configmaps"}
 }
 
+// MayHoldSecrets reports whether an object is a Secret, or of a kind in which one can be embedded.
+func MayHoldSecrets(object model.Object) bool {
+	return object.IsSecret() || Redactor{}.searchIn(object).holdsFiles
+}
+
 // place is where a value lies.
 type place struct {
 	// kind is that of the nearest object around it that is known to have one, and path leads from there.
@@ -91,7 +96,8 @@ func (s search) value(at place, value rawjson.Value) rawjson.Value {
 		return s.secret(nil, value)
 	}
 	kind := value.Get("kind")
-	if embedded := cmp.Or(kind.String(), at.result.Get("kind").String()); embedded != "" && len(at.path) > 0 {
+	embedded := cmp.Or(kind.String(), at.result.Get("kind").String())
+	if embedded != "" && len(at.path) > 0 {
 		at = place{kind: embedded, result: at.result}
 	}
 	s.inPatch = s.inPatch && value.IsObject() // the items of a list are always sent whole
@@ -123,14 +129,16 @@ func patchesSecret(at place, part rawjson.Value) bool {
 		return isSecret(at.result)
 	}
 	for key := range part.Members() {
-		if name := string(key); !slices.Contains(plainFields, name) && name != "metadata" && name != "data" && name != "stringData" {
+		name := string(key)
+		if !slices.Contains(plainFields, name) && name != "metadata" && name != "data" && name != "stringData" {
 			return false
 		}
 	}
 	for _, value := range part.Get("data").Members() {
 		// Short words such as "true" are base64 too, but not of text.
 		const longWord = 12
-		if plain, err := base64.StdEncoding.AppendDecode(nil, value.Text()); err == nil && len(plain) > 0 && (utf8.Valid(plain) || len(plain) >= longWord) {
+		plain, err := base64.StdEncoding.AppendDecode(nil, value.Text())
+		if err == nil && len(plain) > 0 && (utf8.Valid(plain) || len(plain) >= longWord) {
 			return true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fieldtrail/fieldtrail/ingest/internal/rawjson"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 )
 
 // secret redacts the value that lies at path in a Secret. Only what is known to be
@@ -21,7 +22,8 @@ func (r Redactor) secret(path []string, value rawjson.Value) rawjson.Value {
 			return value
 		}
 	case path[0] == "data":
-		if plain, err := base64.StdEncoding.AppendDecode(nil, value.Text()); err == nil && value.IsString() {
+		plain, err := base64.StdEncoding.AppendDecode(nil, value.Text())
+		if err == nil && value.IsString() {
 			return r.Hash(plain)
 		}
 		return r.whole(value)
@@ -58,17 +60,11 @@ func isMetadata(key string) bool {
 }
 
 // namingAnnotations hold names and options by definition. Any other may have copied a value, now or before it was rotated.
-var namingAnnotations = []string{
-	"meta.helm.sh/release-name", "meta.helm.sh/release-namespace",
-	"helm.sh/hook", "helm.sh/hook-weight", "helm.sh/hook-delete-policy", "helm.sh/resource-policy",
-	"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/installation-id", "argocd.argoproj.io/sync-wave",
-	"argocd.argoproj.io/sync-options", "argocd.argoproj.io/compare-options",
-	"kustomize.toolkit.fluxcd.io/ssa", "kustomize.toolkit.fluxcd.io/reconcile", "kustomize.toolkit.fluxcd.io/prune",
-	"helm.toolkit.fluxcd.io/driftDetection",
+var namingAnnotations = append(tool.PlainAnnotations(),
 	"kubernetes.io/service-account.name", "kubernetes.io/service-account.uid",
 	"cert-manager.io/certificate-name", "cert-manager.io/common-name", "cert-manager.io/alt-names",
 	"cert-manager.io/issuer-name", "cert-manager.io/issuer-kind", "cert-manager.io/issuer-group",
-}
+)
 
 func (r Redactor) annotation(key string, value rawjson.Value) rawjson.Value {
 	switch {

@@ -57,7 +57,8 @@ func (f *finder) expand(path string) error {
 	matches := []string{path}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		// A malformed pattern matches nothing, which is the error that it deserves.
-		if matches, _ = filepath.Glob(path); len(matches) == 0 {
+		matches, _ = filepath.Glob(path)
+		if len(matches) == 0 {
 			return fmt.Errorf("%s: %w; check the path, or give - to read standard input", path, fs.ErrNotExist)
 		}
 	}

@@ -153,7 +153,8 @@ func (u *Unpacker) tar(archive Stream, r io.Reader, layers int) error {
 		} else if err != nil {
 			return u.damaged(archive)
 		}
-		if member, ok := archive.member(header.Name, header.ModTime); ok && header.Typeflag == tar.TypeReg {
+		member, ok := archive.member(header.Name, header.ModTime)
+		if ok && header.Typeflag == tar.TypeReg {
 			if err := u.layer(member, members, layers); err != nil {
 				return err
 			}
@@ -185,7 +186,8 @@ func (u *Unpacker) zip(archive Stream, r io.Reader, seekable *io.SectionReader, 
 		}
 	}
 	for _, file := range members.File {
-		if member, ok := archive.member(file.Name, file.Modified); ok && file.Mode().IsRegular() {
+		member, ok := archive.member(file.Name, file.Modified)
+		if ok && file.Mode().IsRegular() {
 			if err := u.zipMember(member, file, layers); err != nil {
 				return err
 			}
@@ -254,7 +256,8 @@ func (l *unpackedReader) Read(p []byte) (int, error) {
 	n, err := l.r.Read(p)
 	l.u.unpacked, l.u.lines = l.u.unpacked+int64(n), l.u.lines+int64(bytes.Count(p[:n], []byte("\n")))
 	if max(l.u.unpacked, l.u.lines*leastLine) > freeExpansion+maxExpansion*l.u.stored {
-		l.u.failure = fmt.Errorf("unpacks to more than %d times its size, which no audit log does; if it is one, unpack it first", maxExpansion)
+		l.u.failure = fmt.Errorf("unpacks to more than %d times its size, which no audit log does; if it is one, unpack it first",
+			maxExpansion)
 	}
 	switch {
 	case l.u.failure != nil:

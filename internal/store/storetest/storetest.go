@@ -2,9 +2,13 @@
 package storetest
 
 import (
+	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -22,6 +26,36 @@ func Open(t testing.TB, path string, options store.Options) *store.Store {
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
+
+// New opens a database without evidence, in a folder of the test's. It is a copy, since to make the views takes longer than most tests.
+func New(t testing.TB, options store.Options) *store.Store {
+	t.Helper()
+	content, err := emptyFile()
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "db")
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	options.Create = true
+	return Open(t, path, options)
+}
+
+var emptyFile = sync.OnceValues(func() (content []byte, err error) {
+	err = store.WithScratch(func(path string) error {
+		s, err := store.Open(context.Background(), path, store.Options{Create: true})
+		if err != nil {
+			return err
+		}
+		if err := s.Close(); err != nil {
+			return err
+		}
+		content, err = os.ReadFile(path)
+		return err
+	})
+	return content, err
+})
 
 // Rows runs a query, and returns its rows as sorted JSON texts.
 func Rows(t testing.TB, s *store.Store, query string) (texts []string) {
@@ -50,7 +84,8 @@ func Everything(t testing.TB, s *store.Store) string {
 	t.Helper()
 	var frames []byte
 	var tables []any
-	err := s.DB().QueryRowContext(t.Context(), `SELECT (SELECT unhex(string_agg(hex(data), '' ORDER BY frame_id, part)) FROM internal.frames),
+	err := s.DB().QueryRowContext(t.Context(),
+		`SELECT (SELECT unhex(string_agg(hex(data), '' ORDER BY frame_id, part)) FROM internal.frames),
 		(SELECT list(table_name) FROM duckdb_tables() WHERE schema_name = 'internal' AND table_name <> 'frames')`).Scan(&frames, &tables)
 	if err != nil {
 		t.Fatal(err)
@@ -74,7 +109,8 @@ type Contents map[string][]string
 func ContentsOf(t testing.TB, s *store.Store) Contents {
 	t.Helper()
 	var views []any
-	err := s.DB().QueryRowContext(t.Context(), `SELECT list(view_name) FROM duckdb_views() WHERE NOT internal AND schema_name = 'main' AND view_name <> 'rejects'`).Scan(&views)
+	err := s.DB().QueryRowContext(t.Context(),
+		`SELECT list(view_name) FROM duckdb_views() WHERE NOT internal AND schema_name = 'main' AND view_name <> 'rejects'`).Scan(&views)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,5 +155,6 @@ func EqualRows(t testing.TB, what string, got, want []string) {
 		}
 		return "none"
 	}
-	t.Errorf("%s has %d rows, want %d\n  unwanted: %.900s\n   missing: %.900s", what, len(got), len(want), firstOnlyIn(got, want), firstOnlyIn(want, got))
+	t.Errorf("%s has %d rows, want %d\n  unwanted: %.900s\n   missing: %.900s", what, len(got), len(want), firstOnlyIn(got, want),
+		firstOnlyIn(want, got))
 }

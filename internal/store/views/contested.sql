@@ -1,4 +1,5 @@
 -- One row per field that is fought over: two reverts, or two comebacks.
+-- @export rejoined
 -- actors: Everyone on either side of a round, as "principal (manager)".
 -- rounds: The number of writes that reverted the field or brought it back.
 -- first_seen: The time of the first round (UTC).

@@ -1,5 +1,6 @@
 -- One row per run of a deploy tool.
 -- @export joined
+-- @computed FROM internal.deploys_from('-infinity'::TIMESTAMP)
 -- deploy_id: Names the run. It does not depend on the order of ingest.
 -- namespace: That of the release or application, or else of the objects; empty if none is known.
 -- name: The Helm release, Argo CD Application or Flux Kustomization; NULL for other tools, or if unknown.
@@ -15,4 +16,4 @@
 -- rollback_to: The revision that a Helm rollback went back to.
 -- change_cause: The kubernetes.io/change-cause that it set.
 -- writes: The number of its writes, without those to Helm's record.
-SELECT * EXCLUDE (audit_ids) FROM internal.deploy_facts
+FROM internal.joined_deploys

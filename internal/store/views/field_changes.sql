@@ -1,10 +1,10 @@
 -- One row per leaf that a step added, changed or removed.
 -- @day ts
--- audit_id: The write that made the change; NULL if there is no one such, as when a kubelet removes a pod that a user evicted.
+-- audit_id: The write that made the change; NULL if the evidence singles out none.
 -- op: add, change, remove, or set where the previous value is unknown.
 -- step_kind: The kind of the step, as in steps.kind.
 SELECT o.cluster, o.api_group, o.resource, o.namespace, o.name,
-    if(s.kind = 'removal' AND s.subresource = 'eviction', NULL, s.audit_id) AS audit_id,
+    s.audit_id,
     c.seq, s.ts, replace(c.path, chr(31), '') AS path, c.op,
     c.old_value::JSON AS old_value, c.new_value::JSON AS new_value, s.manager, s.username, c.evidence,
     string_split(c.path, chr(31))[2:] AS path_elements, s.method, s.kind AS step_kind, c.origin, c.webhook,
@@ -13,4 +13,4 @@ SELECT o.cluster, o.api_group, o.resource, o.namespace, o.name,
 FROM internal.changes c
 JOIN internal.objects o ON o.object_id = c.object_id
 JOIN internal.steps s ON s.object_id = c.object_id AND s.seq = c.seq
-WHERE c.op <> 'baseline'
+WHERE c.op NOT IN ('baseline', 'reorder')

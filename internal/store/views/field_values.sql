@@ -10,6 +10,7 @@ WITH changes AS (
     FROM internal.changes c
     JOIN internal.objects o ON o.object_id = c.object_id
     JOIN internal.steps s ON s.object_id = c.object_id AND s.seq = c.seq
+    WHERE c.op <> 'reorder'
 ), succeeded AS (
     SELECT *, lead(seq) OVER leaf AS next_seq, lead(ts) OVER leaf AS next_ts
     FROM changes

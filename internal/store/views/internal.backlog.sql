@@ -5,4 +5,4 @@
 SELECT object_id, marked_at,
     coalesce(marked_at > now()::TIMESTAMP - INTERVAL 10 SECONDS, false)
         AND NOT (SELECT readonly FROM duckdb_databases() WHERE database_name = current_database()) AS awaited
-FROM internal.pending
+FROM (SELECT object_id, marked_at FROM internal.pending UNION ALL FROM internal.unjoined)

@@ -1,3 +1,4 @@
 -- The findings of kind override.
 -- @day ts
+-- @export rejoined
 FROM findings WHERE kind = 'override'

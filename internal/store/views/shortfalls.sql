@@ -1,7 +1,7 @@
 -- One row per known reason why the other relations may be incomplete.
 -- @export joined
 -- cluster: The cluster that it touches; NULL for all.
--- kind: unanalyzed, outdated, partial-export, undiscovered, unfetched or shards.
+-- kind: unanalyzed, outdated, partial-export, undiscovered, unfetched, unreadable or shards.
 -- source: The file, API group or log service that it concerns.
 -- since: The start of the period that it touches (UTC); NULL for no bound.
 -- until: The end of that period (UTC); NULL for no bound.

@@ -11,6 +11,7 @@
 -- forced: Whether an apply was forced; NULL for other methods, or if unknown.
 -- outcome: changed, no-op, accepted (effect unknown), dry-run, conflict, rejected or unknown (never seen to complete).
 -- code: The HTTP status of the response.
+-- message: The server's reason for a refusal, without the values that it quotes.
 -- impersonator: Who authenticated, if they impersonated username.
 -- user_agent: The client's User-Agent.
 -- source_ip: The client's address.
@@ -31,5 +32,6 @@ SELECT o.cluster, o.api_group, o.resource, o.namespace, o.name,
     s.verb, coalesce(s.subresource, '') AS subresource, s.method, s.forced, s.outcome, s.code,
     s.impersonator, s.user_agent, s.source_ip, s.level, s.truncated, s.has_request, s.has_response, s.replay_agreed,
     s.file || coalesce(':' || s.line, '') AS source, o.object_id, s.actor_class, s.control_plane,
-    coalesce(s.principal, s.username) AS principal, s.groups::JSON::VARCHAR[] AS groups, s.extra::JSON AS extra, s.tool, s.generate_name
+    coalesce(s.principal, s.username) AS principal, s.groups::JSON::VARCHAR[] AS groups, s.extra::JSON AS extra, s.tool, s.generate_name,
+    s.message
 FROM internal.steps s JOIN internal.objects o USING (object_id)

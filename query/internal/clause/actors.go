@@ -24,12 +24,13 @@ func (f Filter) Named(params Params, relation string, columns ...string) string 
 		}
 		var cases strings.Builder
 		for i, rule := range f.Rules {
-			if rule.Action == rules.Identify && says(rule) != "" {
-				user, value := fmt.Sprintf("rule%d_user", i), fmt.Sprintf("rule%d_%s", i, column)
-				params[user], params[value] = rules.Expression(rule.Actor), says(rule)
-				fmt.Fprintf(&cases, " WHEN regexp_full_match(%[1]s, $%[3]s::VARCHAR) OR regexp_full_match(%[2]s, $%[3]s::VARCHAR) THEN $%[4]s::VARCHAR",
-					users[0], users[1], user, value)
+			if rule.Action != rules.Identify || says(rule) == "" {
+				continue
 			}
+			user, value := fmt.Sprintf("rule%d_user", i), fmt.Sprintf("rule%d_%s", i, column)
+			params[user], params[value] = like(rule.Actor), says(rule)
+			pattern := "$" + user + "::VARCHAR"
+			fmt.Fprintf(&cases, " WHEN %s OR %s THEN $%s::VARCHAR", isLike(users[0], pattern), isLike(users[1], pattern), value)
 		}
 		if cases.Len() > 0 {
 			replacements = append(replacements, fmt.Sprintf("CASE%s ELSE %s END AS %[2]s", &cases, column))
@@ -39,6 +40,11 @@ func (f Filter) Named(params Params, relation string, columns ...string) string 
 		return relation
 	}
 	return "(SELECT * REPLACE (" + strings.Join(replacements, ", ") + ") FROM " + relation + ")"
+}
+
+// ChargedSteps is Named for the steps in which each deletion that Kubernetes carried out is charged to the write that set it off.
+func (f Filter) ChargedSteps(params Params) string {
+	return f.Named(params, "internal.charged_steps", "principal", "actor_class")
 }
 
 // NamedSteps is Named for the relation steps.

@@ -7,7 +7,8 @@ func ScaleTargets(condition string) string {
 		SELECT cluster, api_group, resource, namespace, name, object_id,
 			list(target) FILTER (target IS NOT NULL) AS target_names, list(lower(kind)) FILTER (kind IS NOT NULL) AS target_kinds
 		FROM (
-			SELECT *, value->>if(path_elements[3] = '.name', '$', '$.name') AS target, value->>if(path_elements[3] = '.kind', '$', '$.kind') AS kind
+			SELECT *, value->>if(path_elements[3] = '.name', '$', '$.name') AS target,
+				value->>if(path_elements[3] = '.kind', '$', '$.kind') AS kind
 			FROM field_values WHERE regexp_full_match(path, '\.spec\.(scaleTargetRef|targetRef)(\.name|\.kind)?') AND ` + condition + `)
 		GROUP BY ALL)`
 }

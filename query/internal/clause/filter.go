@@ -31,12 +31,18 @@ type Filter struct {
 	Selection string
 	// AuditID narrows changes and findings to those of one request. With Path, the findings on that field are kept too.
 	AuditID, Path string
+	// AlsoPaths are kept as Path is.
+	AlsoPaths []string
+	// Causes are the audit ids of writes outside the scope or the period that did damage within them. Their findings are kept too.
+	Causes []string
 	// Deploy narrows changes to those of the deploy with this id.
 	Deploy string
 	// Since and Until bound the period, and both belong to it.
 	Since, Until time.Time
 	// Actor is a part of a username or manager name, on either side of a finding.
-	Actor string
+	// With WholeActor it is all of one.
+	Actor      string
+	WholeActor bool
 
 	// Kinds, MinSeverity, States and Rules narrow findings only.
 	Kinds       []model.FindingKind
@@ -44,8 +50,8 @@ type Filter struct {
 	States      []model.FindingState
 	Rules       []rules.Rule
 
-	// NoDeploys leaves rows without their deploys, which are worked out from the whole database.
-	NoDeploys bool
+	// ShowValues is set if the user has asked a report to show what looks like a credential.
+	ShowValues bool
 
 	// Top, unless 0, keeps only the first rows of Findings and Contested.
 	Top int
@@ -75,11 +81,7 @@ func (f Filter) Where(params Params, timeColumn string, actorColumns ...string) 
 	}
 	switch {
 	case len(f.Objects) > 0:
-		ids := make([]int64, len(f.Objects))
-		for i, object := range f.Objects {
-			ids[i] = object.ID()
-		}
-		conditions = append(conditions, amongObjects(ids))
+		conditions = append(conditions, amongObjects(f.objectIDs()))
 	case f.Object.Name != "":
 		bind("object_id = $object_id::VARCHAR::BIGINT", "object_id", strconv.FormatInt(f.Object.ID(), 10))
 	case f.Object.Resource != "":
@@ -94,9 +96,31 @@ func (f Filter) Where(params Params, timeColumn string, actorColumns ...string) 
 	}
 	if len(actorColumns) > 0 && f.Actor != "" {
 		// Column by column, DuckDB tests each distinct name once.
-		bind("coalesce(contains(lower("+strings.Join(actorColumns, "), lower($actor)) OR contains(lower(")+"), lower($actor)), false)", "actor", f.Actor)
+		var tests []string
+		for _, column := range actorColumns {
+			tests = append(tests, f.isActor(column))
+		}
+		bind("coalesce("+strings.Join(tests, " OR ")+", false)", "actor", f.Actor)
 	}
 	return strings.Join(conditions, " AND ")
+}
+
+// objectIDs is empty unless the filter keeps to objects that it names.
+func (f Filter) objectIDs() (ids []int64) {
+	for _, object := range f.Objects {
+		ids = append(ids, object.ID())
+	}
+	if len(ids) == 0 && f.Object.Name != "" {
+		ids = []int64{f.Object.ID()}
+	}
+	return ids
+}
+
+func (f Filter) isActor(column string) string {
+	if f.WholeActor {
+		return "lower(" + column + ") = lower($actor)"
+	}
+	return "contains(lower(" + column + "), lower($actor))"
 }
 
 // amongObjects spells ids as constants, which unlike a join let DuckDB skip the other objects before it evaluates the views.

@@ -4,11 +4,16 @@ import (
 	"cmp"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
-	"github.com/fieldtrail/fieldtrail/query/internal/rules"
+)
+
+// Severities and States are lists in SQL, the least pressing first. A rank is a position in one.
+const (
+	Severities = `['info', 'low', 'medium', 'high']`
+	States     = `['fixed', 'unknown', 'open']`
 )
 
 // SeverityRank orders severities from 1, for info, to 4.
-const SeverityRank = `list_position(['info', 'low', 'medium', 'high'], severity)`
+const SeverityRank = `list_position(` + Severities + `, severity)`
 
 // findingActors are the columns in which Filter.Actor is looked for.
 var findingActors = []string{"username", "manager", "other_username", "other_manager", "webhook", "principal", "other_principal"}
@@ -16,10 +21,15 @@ var findingActors = []string{"username", "manager", "other_username", "other_man
 // RuledFindings is a subquery: the findings in the filter's scope and period and of its
 // kinds, with its rules applied, and with the further columns acknowledged and user_quieted.
 func (f Filter) RuledFindings(params Params) string {
-	where := f.Where(params, "ts", findingActors...)
+	where := f.whereFound(params)
+	if len(f.Causes) > 0 {
+		params["causes"] = JSONList(f.Causes)
+		byActor := Filter{Cluster: f.Cluster, Actor: f.Actor, WholeActor: f.WholeActor}.Where(params, "", findingActors...)
+		where = "(" + where + " OR list_contains($causes::VARCHAR::JSON::VARCHAR[], audit_id) AND " + byActor + ")"
+	}
 	if f.AuditID+f.Path != "" {
-		params["audit_id"], params["focus"] = f.AuditID, f.Path
-		where += " AND (audit_id = $audit_id OR path = $focus)"
+		params["audit_id"], params["focus"] = f.AuditID, JSONList(append([]string{f.Path}, f.AlsoPaths...))
+		where += " AND (audit_id = $audit_id OR list_contains($focus::VARCHAR::JSON::VARCHAR[], path))"
 	}
 	where += " AND " + f.InStates(params)
 	if len(f.Kinds) > 0 {
@@ -27,23 +37,32 @@ func (f Filter) RuledFindings(params Params) string {
 		where += " AND list_contains($kinds::VARCHAR::JSON::VARCHAR[], kind)"
 	}
 	return `(
-		SELECT * EXCLUDE (quiet_reason) REPLACE (
-				if(quiet_reason IS NULL, severity, 'info') AS severity, coalesce(quiet_reason, quieted_by) AS quieted_by),
-			quiet_reason IS NOT NULL AS user_quieted
+		SELECT * EXCLUDE (quiet_reason, user_quieted) REPLACE (
+			if(user_quieted, 'info', severity) AS severity, if(user_quieted, quiet_reason, quieted_by) AS quieted_by), user_quieted
 		FROM (
-			SELECT *, if(severity = 'info', NULL, ` + ruleReason(f.Rules, rules.Quiet, params) + `) AS quiet_reason,
-				` + ruleReason(f.Rules, rules.Acknowledge, params) + ` AS acknowledged
-			FROM ` + f.Named(params, "findings", "principal", "other_principal") + ` WHERE NOT companion AND ` + where + `))`
+			SELECT *, quiet_reason IS NOT NULL AND severity <> 'info' AS user_quieted
+			FROM ` + f.judged(params, "findings") + ` WHERE NOT companion AND ` + where + `))`
 }
 
 // RuledRounds is a subquery: the contest_rounds in the filter's scope and period that its rules
-// do not quiet, with the further column acknowledged. To a rule, every round is an override.
+// do not quiet, with the further column acknowledged. To a rule, every round is an override or a comeback.
 func (f Filter) RuledRounds(params Params) string {
+	const rounds = `(SELECT *, if(cause = 'comeback', cause, 'override') AS kind, NULL::VARCHAR AS webhook FROM contest_rounds)`
 	return `(
-		SELECT * EXCLUDE (kind, webhook), ` + ruleReason(f.Rules, rules.Acknowledge, params) + ` AS acknowledged
-		FROM (SELECT *, 'override' AS kind, NULL::VARCHAR AS webhook FROM ` + f.Named(params, "contest_rounds", "principal", "other_principal") + `)
-		WHERE NOT companion AND ` + f.Where(params, "ts", findingActors...) + `
-			AND (` + ruleReason(f.Rules, rules.Quiet, params) + `) IS NULL)`
+		SELECT * EXCLUDE (kind, webhook, quiet_reason) FROM ` + f.judged(params, rounds) + `
+		WHERE NOT companion AND quiet_reason IS NULL AND ` + f.whereFound(params) + `)`
+}
+
+// whereFound is Where for findings. A question about a namespace includes its Namespace object, which is in none.
+func (f Filter) whereFound(params Params) string {
+	namespaces := f.NamespaceList()
+	f.Namespace, f.Namespaces = "", nil
+	where := f.Where(params, "ts", findingActors...)
+	if len(namespaces) == 0 {
+		return where
+	}
+	params["places"] = JSONList(namespaces)
+	return where + ` AND list_contains($places::VARCHAR::JSON::VARCHAR[], if(resource = 'namespaces' AND api_group = '', name, namespace))`
 }
 
 // InStates is the condition of States.
@@ -56,20 +75,24 @@ func (f Filter) InStates(params Params) string {
 }
 
 // Urgency orders states from 1, for fixed, to 3, for open.
-const Urgency = `list_position(['fixed', 'unknown', 'open'], state)`
+const Urgency = `list_position(` + States + `, state)`
 
 // SevereEnough is the condition of MinSeverity.
 func (f Filter) SevereEnough(params Params) string {
 	params["min_severity"] = string(cmp.Or(f.MinSeverity, model.Info))
-	return SeverityRank + ` >= list_position(['info', 'low', 'medium', 'high'], $min_severity::VARCHAR)`
+	return SeverityRank + ` >= list_position(` + Severities + `, $min_severity::VARCHAR)`
 }
 
 // WithFindingContext adds what a Finding takes from its step to the rows of a relation called found.
 // Its conditions sit inside the join keys: beside them, they would turn each join into a nested loop.
 func (f Filter) WithFindingContext() string {
+	isWanted := "true"
+	if f.Top > 0 { // a long list is not worth holding in order to read it twice
+		isWanted = "audit_id IN (SELECT audit_id FROM found)"
+	}
 	return `
 		SELECT found.* EXCLUDE (resolved_at, companion, user_quieted), s.candidates, r.outcome AS rollout, deploy
-		FROM found` + f.JoinDeploy("found") + `
+		FROM found` + f.joinDeploy("found", isWanted) + `
 		LEFT JOIN (SELECT object_id, seq, candidates FROM steps WHERE candidates IS NOT NULL) s
 			ON s.object_id = found.object_id AND s.seq = if(found.username IS NULL, found.seq, NULL)
 		LEFT JOIN rollouts r ON r.object_id = found.object_id AND r.seq = if(` + InPodTemplate + `, found.seq, NULL)`

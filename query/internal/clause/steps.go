@@ -33,3 +33,6 @@ const IsHelmRelease = `(api_group = '' AND resource = 'secrets' AND starts_with(
 
 // InPodTemplate keeps the paths whose change sets off a rollout.
 const InPodTemplate = `path_elements[:2] = ['.spec', '.template']`
+
+// Changes is a subquery with the columns of field_changes: its rows, and those of reorders.
+const Changes = `(FROM field_changes UNION ALL FROM reorders)`

@@ -3,11 +3,11 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/tool"
 )
 
 // Identify is the action of an entry under actors, which says who a user is and judges no finding.
@@ -33,9 +33,18 @@ func (a actor) rule() (Rule, error) {
 	return Rule{Action: Identify, Actor: a.User, Name: a.Name, Class: a.Class}, nil
 }
 
-// Expression spells a pattern as a regular expression, which must match the whole text.
-func Expression(pattern string) string {
-	return "(?s)" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")
+// Match reports whether a pattern, in which * stands for any text, matches the whole of a text.
+func Match(pattern, text string) bool {
+	pieces := strings.Split(pattern, "*")
+	last := len(pieces) - 1
+	if last == 0 {
+		return pattern == text
+	}
+	text, found := strings.CutPrefix(text, pieces[0])
+	for i := 1; found && i < last; i++ {
+		_, text, found = strings.Cut(text, pieces[i])
+	}
+	return found && strings.HasSuffix(text, pieces[last])
 }
 
 // Named gives an actor the name of the first rule that has one for it.
@@ -53,10 +62,9 @@ func Class(all []Rule, a model.Actor) model.ActorClass {
 	}); i >= 0 {
 		return all[i].Class
 	}
-	return a.Class()
+	return tool.ClassOf(a)
 }
 
 func (r Rule) identifies(a model.Actor) bool {
-	user := regexp.MustCompile("^(?:" + Expression(r.Actor) + ")$")
-	return a.Username != "" && (user.MatchString(a.Username) || user.MatchString(a.Who()))
+	return a.Username != "" && (Match(r.Actor, a.Username) || Match(r.Actor, a.Who()))
 }

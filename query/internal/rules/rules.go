@@ -8,33 +8,37 @@ import (
 	"strings"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
 // Rule is a user's verdict on the findings that match all of its patterns. In a pattern, * stands for any text.
 type Rule struct {
-	Action Action `json:"action"`
-	Reason string `json:"reason"`
+	Action Action `json:"action" yaml:"action"`
+	Reason string `json:"reason" yaml:"reason"`
 	// Expires is the last day, or the moment, at which the rule holds.
-	Expires string `json:"expires"`
+	Expires string `json:"expires" yaml:"expires,omitempty"`
 
-	Kind model.FindingKind `json:"kind"`
-	// Actor is the username, manager or webhook that did it, and Other the username or manager that it was done to.
-	Actor     string `json:"actor"`
-	Other     string `json:"other"`
-	Cluster   string `json:"cluster"`
-	Namespace string `json:"namespace"`
+	Cluster   string `json:"cluster" yaml:"cluster,omitempty"`
+	Namespace string `json:"namespace" yaml:"namespace,omitempty"`
 	// Object is TYPE or TYPE/NAME.
-	Object string `json:"object"`
+	Object string `json:"object" yaml:"object,omitempty"`
+	// PodsOf takes the place of Object for the pods that such a workload runs.
+	PodsOf string `json:"podsOf" yaml:"podsOf,omitempty"`
+
+	Kind model.FindingKind `json:"kind" yaml:"kind,omitempty"`
 	// Path also matches the fields beneath it.
-	Path string `json:"path"`
+	Path string `json:"path" yaml:"path,omitempty"`
+	// Actor is the username, manager or webhook that did it, and Other the username or manager that it was done to.
+	Actor string `json:"actor" yaml:"actor,omitempty"`
+	Other string `json:"other" yaml:"other,omitempty"`
 
 	// Name and Class are what an entry under actors says of the users that Actor matches.
-	Name  string           `json:"-"`
-	Class model.ActorClass `json:"-"`
+	Name  string           `json:"-" yaml:"-"`
+	Class model.ActorClass `json:"-" yaml:"-"`
 }
+
+// Judges tells a verdict on findings from an entry under actors.
+func (r Rule) Judges() bool { return r.Action != Identify }
 
 // Action is what a rule does to the findings that it matches.
 type Action string
@@ -45,24 +49,6 @@ const (
 	// Acknowledge leaves a finding in view, but it no longer counts as the worst.
 	Acknowledge Action = "acknowledge"
 )
-
-type contents struct {
-	Rules  []Rule  `json:"rules"`
-	Actors []actor `json:"actors"`
-	Teams  []Team  `json:"teams"`
-}
-
-func decode(text []byte) (file contents, _ error) {
-	if err := yaml.UnmarshalStrict(text, &file); err != nil {
-		for errors.Unwrap(err) != nil {
-			err = errors.Unwrap(err)
-		}
-		return file, fmt.Errorf("%s; want `rules:` and a list of action, reason, expires, kind, actor, other, cluster, namespace, object and path, "+
-			"`actors:` and a list of user, name and class, or `teams:` and a list of name, namespaces, labels, notifyEnv and notifyFile",
-			strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return file, checkTeams(file.Teams)
-}
 
 // Parse reads a rules file, and parts the rules that hold now from those that have expired.
 func Parse(text []byte, now time.Time) (current, expired []Rule, err error) {
@@ -99,6 +85,8 @@ func (r Rule) check() error {
 		return errors.New("it has no reason; say why, for whoever reads the output")
 	case r.Kind != "" && !slices.Contains(model.FindingKinds(), r.Kind):
 		return fmt.Errorf("kind is %q; want one of %v", r.Kind, model.FindingKinds())
+	case r.Object != "" && r.PodsOf != "":
+		return errors.New("it has both object and podsOf; write a rule for each")
 	case r == Rule{Action: r.Action, Reason: r.Reason, Expires: r.Expires}:
 		return errors.New("it would match every finding; add a kind, actor, other, cluster, namespace, object or path")
 	}

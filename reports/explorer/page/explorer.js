@@ -1,7 +1,7 @@
 
 // Every page works without this script. It zooms the chart, and brings the
 // parts of a page up to date with its address without losing the reader's place.
-let chart, loading;
+let chart, loading, chartIsStale;
 
 function startChart() {
   const root = one("#chart");
@@ -11,7 +11,9 @@ function startChart() {
 }
 
 // visit shows another view of this page. The chart is replaced only if it must be, so that zooming stays smooth.
-async function visit(address, withChart) {
+async function visit(address, needsChart) {
+  // A visit that is cut short by this one may have been fetching another chart.
+  const withChart = chartIsStale ||= needsChart;
   remember(address);
   loading?.abort();
   const {signal} = loading = new AbortController();
@@ -23,6 +25,7 @@ async function visit(address, withChart) {
   const chartHadFocus = chart?.root.contains(focused);
   for (const part of all(withChart ? "[data-live], #figure" : "[data-live]")) part.replaceWith(fresh.getElementById(part.id));
   if (withChart) startChart();
+  chartIsStale = false;
   if (!focused.isConnected) (document.getElementById(focused.id) ?? one(chartHadFocus ? ".frame" : ".tabs [aria-current]"))?.focus({preventScroll: true});
   one("main").ariaBusy = false;
 }
@@ -36,6 +39,8 @@ function inView(address) {
 
 addEventListener("view", () => visit(inView(location), "partial" in chart.root.dataset));
 addEventListener("popstate", () => location.reload());
+// After Back, a form must say what the page beneath it shows, and not what was typed for the next one.
+addEventListener("pageshow", event => event.persisted && all("form.console").forEach(form => form.reset()));
 
 addEventListener("pick", ({detail}) => {
   if (!one("#below")) return;
@@ -75,5 +80,8 @@ addEventListener("keydown", event => {
   }
   event.preventDefault();
 });
+
+// The token is in a cookie by now, and should not be copied with the address.
+if (/^\?[A-Z2-7]+$/.test(location.search)) history.replaceState(null, "", location.pathname);
 
 startChart();

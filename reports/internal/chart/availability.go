@@ -4,16 +4,36 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
-// availability is the lane of what the writes did to workloads and Services, with
-// a track for each of them, and one for all the pods that met the same fate.
-func (c Contents) availability() Lane {
-	l := Lane{Title: "availability"}
-	effects := slices.SortedStableFunc(slices.Values(c.Effects), func(a, b query.Effect) int {
+// availabilities has a lane for each workload that met with damage, so that a reader can keep to one application.
+func (c Contents) availabilities() (lanes []Lane) {
+	var subjects []model.Object
+	bySubject := map[model.Object][]query.Effect{}
+	for _, effect := range c.Effects {
+		subject := effect.Subject()
+		if bySubject[subject] == nil {
+			subjects = append(subjects, subject)
+		}
+		bySubject[subject] = append(bySubject[subject], effect)
+	}
+	for _, subject := range subjects {
+		lanes = append(lanes, c.availability(subject, bySubject[subject]))
+	}
+	return lanes
+}
+
+// availability has a track for the workload, for each of its Services, and for all its pods that met the same fate.
+func (c Contents) availability(workload model.Object, effects []query.Effect) Lane {
+	l := Lane{Title: "availability", Subject: c.Words.Subject(workload).String()}
+	if c.Terms != nil {
+		l.Terms = c.Terms(workload, effects)
+	}
+	slices.SortStableFunc(effects, func(a, b query.Effect) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.StartedAt.Compare(b.StartedAt))
 	})
 	// last is the latest span of each track, and hit the number of effects that it stands for.

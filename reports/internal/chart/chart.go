@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
 	"github.com/fieldtrail/fieldtrail/reports/internal/document"
@@ -41,6 +42,8 @@ type Contents struct {
 	Findings []query.FoldedFinding
 	// Link is where a mark leads.
 	Link func(Touch) string
+	// Terms, if set, gives what the page's filters find the lane of a workload's damage by.
+	Terms func(workload model.Object, damage []query.Effect) string
 }
 
 // Chart is contents laid out. A page may change its exported fields before it calls HTML.
@@ -68,10 +71,7 @@ type band struct {
 
 // New is nil if there is nothing to draw.
 func New(contents Contents) *Chart {
-	c := &Chart{}
-	if len(contents.Effects) > 0 {
-		c.Lanes = append(c.Lanes, contents.availability())
-	}
+	c := &Chart{Lanes: contents.availabilities()}
 	for _, field := range contents.Fields {
 		c.Lanes = append(c.Lanes, contents.lane(field))
 	}

@@ -211,7 +211,9 @@ class Chart {
       if (!("to" in node.dataset)) continue;
       const pixels = Math.max(2, width * (Math.min(right, 1) - Math.max(left, 0)));
       node.setAttribute("width", `${100 * pixels / width}%`);
-      if (label) label.textContent = Chart.fit(text, pixels, node.matches(".span"));
+      if (label) label.textContent = node.matches(".outage, .harm")
+        ? Chart.fitDamage(text, pixels)
+        : Chart.fit(text, pixels, node.matches(".span"));
     }
     for (const lane of all(".lane", this.root)) {
       const marks = all(".mark", lane), shown = marks.filter(mark => !one(".outside", mark));
@@ -230,6 +232,11 @@ class Chart {
     if (!isValue || room < 3) return "";
     const start = Math.floor((room - 1) / 3); // values differ most at their ends
     return [...letters.slice(0, start), "…", ...letters.slice(start + 1 - room)].join("");
+  }
+
+  // fitDamage drops the duration and then the words, since a cut number would read as another.
+  static fitDamage(text, pixels) {
+    return [text, ...text.split(", ")].find(part => Chart.fit(part, pixels, true) === part) ?? "";
   }
 
   // ticks are round times with room for their labels: a regular step if time is to scale, else the roundest that each stretch holds.
@@ -256,7 +263,7 @@ class Chart {
     one(".ticks", this.root).replaceChildren(...ticks.map(tick => {
       const node = one(".tick", template).cloneNode(true);
       const day = dated || !digits ? new Date(tick + this.offset).toLocaleDateString("en", {month: "short", day: "numeric", timeZone: "UTC"}) : "";
-      node.setAttribute("x", `${100 * this.shareOf(tick)}%`);
+      all("[x]", node).forEach(part => part.setAttribute("x", `${100 * this.shareOf(tick)}%`));
       one("text", node).textContent = `${day} ${stamp(tick).slice(11, 11 + digits)}`.trim();
       return node;
     }));

@@ -21,10 +21,10 @@ func TestAvailabilityHasATrackForEachWorkloadAndOneForItsPods(t *testing.T) {
 	c := New(Contents{
 		Words: say.Setting{PeriodCoverage: query.PeriodCoverage{Since: noon, Until: *minute(60)}},
 		Effects: []query.Effect{
-			{Object: pod("a"), Effect: "oom-killed", StartedAt: *minute(1), EndedAt: minute(5)},
-			{Object: pod("b"), Effect: "oom-killed", StartedAt: *minute(2), EndedAt: minute(9)},
+			{Object: pod("a"), Workload: "deployments/web", WorkloadGroup: "apps", Effect: "oom-killed", StartedAt: *minute(1), EndedAt: minute(5)},
+			{Object: pod("b"), Workload: "deployments/web", WorkloadGroup: "apps", Effect: "oom-killed", StartedAt: *minute(2), EndedAt: minute(9)},
 			{Object: web, Effect: "unavailable", StartedAt: *minute(2), EndedAt: minute(10)},
-			{Object: pod("c"), Effect: "oom-killed", StartedAt: *minute(30)},
+			{Object: pod("c"), Workload: "deployments/web", WorkloadGroup: "apps", Effect: "oom-killed", StartedAt: *minute(30)},
 		},
 	})
 	var got []string

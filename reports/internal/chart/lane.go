@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports/internal/say"
 )
 
@@ -20,6 +20,8 @@ type Lane struct {
 	Title, Path, Subject string
 	// Remove, if set, is the address of the same page without this lane.
 	Remove string
+	// Terms are what a page's filters find a lane of availability by.
+	Terms string
 
 	Tags      []tag
 	Tracks    []track

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/reports"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 )
 
 // Document is a report as each format needs it.
@@ -33,25 +33,25 @@ func (d Document) Write(out reports.Terminal, format reports.Format) (err error)
 }
 
 func writeText(t reports.Terminal, o prose.Outline) {
-	t.Paragraph("", reports.ToneStrong, o.Title.String())
+	t.Paragraph("", prose.StyleStrong, o.Title.String())
 	for _, section := range o.Sections {
 		if section.Empty() {
 			continue
 		}
 		fmt.Fprintln(t)
 		if section.Title != "" {
-			t.Paragraph("", reports.ToneStrong, section.Title)
+			t.Paragraph("", prose.StyleStrong, section.Title)
 		}
 		for _, paragraph := range section.Paragraphs {
-			t.Paragraph("", reports.TonePlain, paragraph.String())
+			t.Paragraph("", prose.StylePlain, paragraph.String())
 		}
 		for _, item := range section.Items {
-			t.Paragraph("  - ", reports.TonePlain, item.Text.String())
+			t.Paragraph("  - ", prose.StylePlain, item.Text.String())
 			for _, detail := range item.Details {
-				t.Paragraph("      ", reports.TonePlain, detail.String())
+				t.Paragraph("      ", prose.StylePlain, detail.String())
 			}
 			if item.Command != "" {
-				fmt.Fprintln(t, "      "+t.Paint(reports.ToneName, item.Command))
+				fmt.Fprintln(t, "      "+t.Paint(prose.StyleCode, item.Command))
 			}
 		}
 	}

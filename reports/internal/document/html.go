@@ -61,7 +61,8 @@ func (p Palette) Class(name string) string {
 
 // WritePage fills the first of some templates from the folder page of assets. It may use the others, and those of parts.html.
 func WritePage[Page any](w io.Writer, assets fs.FS, colours Palette, page Page, files ...string) error {
-	parsed := template.Must(template.New(files[0]).Funcs(template.FuncMap{"colour": colours.Class, "sanitize": spell.Sanitize}).ParseFS(shared, "page/parts.html"))
+	funcs := template.FuncMap{"colour": colours.Class, "sanitize": spell.Sanitize}
+	parsed := template.Must(template.New(files[0]).Funcs(funcs).ParseFS(shared, "page/parts.html"))
 	for _, file := range files {
 		parsed = template.Must(parsed.ParseFS(assets, "page/"+file))
 	}

@@ -10,15 +10,27 @@ import (
 )
 
 // Scope narrows the first page. Its zero value is everything.
-type Scope struct{ Cluster, Namespace, Actor string }
+type Scope struct {
+	Cluster, Namespace, Actor, Team string
+	// Namespaces takes the place of Namespace if there are several.
+	Namespaces []string
+}
 
 // Home is the page of what is open.
 func Home(scope Scope) string {
-	return To("./", url.Values{"cluster": {scope.Cluster}, "namespace": {scope.Namespace}, "actor": {scope.Actor}})
+	return To("./", url.Values{
+		"cluster": {scope.Cluster}, "namespace": append([]string{scope.Namespace}, scope.Namespaces...),
+		"actor": {scope.Actor}, "team": {scope.Team},
+	})
 }
 
-// Finding is a finding's page, with its effects and its fix.
+// Finding is a finding's page, with its damage and its fix.
 func Finding[ID ~string](id ID) string { return To("finding", url.Values{"id": {string(id)}}) }
+
+// Fight is the page of a fight in a report. Its id stands for the same on any object, so the example says where to look.
+func Fight(id string, example model.Object) string {
+	return To("finding", url.Values{"id": {id}, "cluster": {example.Cluster}, "namespace": {example.Namespace}})
+}
 
 // Write is the page of the request with an audit id.
 func Write[ID ~string](id ID) string { return To("write", url.Values{"id": {string(id)}}) }

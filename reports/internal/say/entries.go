@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 )
 
 // Milliseconds is the layout of a write's time.
@@ -22,6 +22,10 @@ func (s Setting) Action(e query.Entry) prose.Phrase {
 	}
 	var sentence prose.Phrase
 	switch {
+	case e.WentWith != nil && *e.WentWith == "":
+		sentence = prose.Say("The garbage collector {} {}, since {} had given it an owner that is not there.", verb(e), object, by)
+	case e.WentWith != nil:
+		sentence = prose.Say("Kubernetes {} {}, since {} had deleted {}.", verb(e), object, by, Clip(*e.WentWith, LongestName))
 	case e.StepKind == model.StepGap:
 		sentence = prose.Say("{} {} {}{}; no completed write in the log explains it.", by, verb(e), object, when)
 	case e.StepKind == model.StepUnresolved:
@@ -40,8 +44,23 @@ func (s Setting) Action(e query.Entry) prose.Phrase {
 	return prose.Join(" ", sentence, PartOf(e.Deploy), candidates(e), rollout(e.Rollout), Caveat(e.Evidence))
 }
 
+// WentWith says what led Kubernetes to delete an object. It is empty if a user did that.
+func WentWith(deleted *string) string {
+	switch {
+	case deleted == nil:
+		return ""
+	case *deleted == "":
+		return "as garbage, for an owner that is not there"
+	}
+	return "with " + *deleted
+}
+
 func verb(e query.Entry) string {
 	switch method := model.Method(e.Method); {
+	case e.Subresource == "eviction":
+		return "evicted"
+	case e.Subresource == "binding":
+		return "scheduled"
 	case e.Created:
 		return "created"
 	case e.Deleted:
@@ -58,6 +77,15 @@ func verb(e query.Entry) string {
 		return "changed"
 	}
 	return "patched"
+}
+
+// Ran says who made a deploy. A run of kubectl that applies no manifest, such as a delete of pods, deploys nothing.
+func Ran(by model.Actor, deploy query.Deploy) prose.Phrase {
+	name := Clip(deploy.String(), LongestSentence)
+	if deploy.Name == "" && deploy.Action != "" && deploy.Action != "apply" {
+		return prose.Say("{} made {}.", Who(by), name)
+	}
+	return prose.Say("{} deployed: {}.", Who(by), name)
 }
 
 func manner(e query.Entry) string {
@@ -111,6 +139,9 @@ func Changes(e query.Entry) []prose.Phrase {
 		if change.Op == model.OpSet {
 			values = prose.Say("unknown → {}", Value(change.New))
 		}
+		if change.Op == model.OpReorder {
+			values = prose.Say("reordered, {}", values)
+		}
 		lines = append(lines, prose.Join(", ", prose.Say("{}: {}", prose.Code(ShortPath(change.Parsed)), values), Source(change, e.Evidence)))
 	}
 	if e.OmittedChanges > 0 {
@@ -131,6 +162,8 @@ func Source(change query.EntryChange, step model.Evidence) (source prose.Phrase)
 		source = prose.Plain("by admission")
 	case change.Origin == model.OriginServer:
 		source = prose.Plain("by the API server")
+	case change.Origin == model.OriginConversion:
+		source = prose.Plain("lost between API versions")
 	}
 	if change.Evidence != step && change.Evidence != model.Observed {
 		source = prose.Join(", ", source, prose.Plain(string(change.Evidence)))

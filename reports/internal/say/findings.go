@@ -3,20 +3,19 @@ package say
 import (
 	"strings"
 
-	"github.com/fieldtrail/fieldtrail/internal/finding"
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 )
 
 // Sentence is the catalogue's sentence, or the stored one if the row lacks the facts to give it again,
 // as one does that an older release derived.
-func Sentence(f query.Finding) finding.Phrase {
+func Sentence(f query.Finding) prose.Phrase {
 	renamed := func(a model.Actor) bool { return !strings.Contains(f.Summary, a.Principal) } // by the user's rules
 	if sentence := f.Row().Sentence(); sentence.String() == f.Summary || renamed(f.Actor()) || renamed(f.Other()) {
 		return sentence
 	}
-	return finding.Phrase{{Text: f.Summary}}
+	return prose.Plain(f.Summary)
 }
 
 // Kind sets reverts apart from other overrides.
@@ -35,51 +34,33 @@ func (s Setting) Summary(f query.Finding) prose.Phrase {
 	return prose.Join(" ", s.set(Sentence(f), f, Who), PartOf(f.Deploy), Caveat(f.Evidence), Acknowledgement(f.Acknowledged))
 }
 
-// set spells the parts of the catalogue's words as they are spelt elsewhere in a document.
-func (s Setting) set(words finding.Phrase, f query.Finding, writer func(model.Actor) prose.Phrase) (phrase prose.Phrase) {
-	for _, part := range words {
-		var next prose.Phrase
-		switch part.Role {
-		case finding.RoleWords:
-			next = prose.Plain(Clip(part.Text, LongestSentence))
-		case finding.RoleCode:
-			next = prose.Code(part.Code())
-		case finding.RoleValue:
-			next = prose.Code(part.Text)
-		case finding.RoleActor:
-			next = writer(part.Actor)
-		case finding.RoleWebhook:
-			next = WebhookName(f.Webhook)
-		case finding.RoleObject:
-			next = s.Subject(f.Object)
-		case finding.RoleField:
-			next = s.Field(f.Object, f.Parsed)
-		case finding.RoleList:
-			next = prose.Say("list {}", s.Field(f.Object, f.Parsed))
+// set spells the spans of the catalogue's words as they are spelt elsewhere in a document.
+func (s Setting) set(words prose.Phrase, f query.Finding, writer func(model.Actor) prose.Phrase) prose.Phrase {
+	return words.Respell(func(span prose.Span) prose.Phrase {
+		switch span.Role {
+		case prose.RoleCommand:
+			return prose.Code(strings.Trim(span.Text, "`"))
+		case prose.RoleValue:
+			return prose.Code(span.Text)
+		case prose.RoleActor:
+			return writer(span.Actor)
+		case prose.RoleWebhook:
+			return WebhookName(f.Webhook)
+		case prose.RoleObject:
+			return s.Subject(f.Object)
+		case prose.RoleField:
+			return s.Field(f.Object, f.Parsed)
+		case prose.RoleList:
+			return prose.Say("list {}", s.Field(f.Object, f.Parsed))
+		case prose.RoleWords:
 		}
-		phrase = phrase.Then(next)
-	}
-	return phrase
+		return prose.Plain(Clip(span.Text, LongestSentence))
+	})
 }
 
 // WebhookName names a webhook as a writer.
 func WebhookName(webhook query.Text) prose.Phrase {
 	return prose.Name(Clip(webhook, LongestName), "webhook "+Clip(webhook, LongestName))
-}
-
-// Forecast says what the next apply will do about a drift.
-func Forecast(f query.Finding) prose.Phrase {
-	switch model.Forecast(f.Forecast) {
-	case model.ForecastRevert:
-		if f.Old == model.Absent {
-			return prose.Say("The next apply by {} will undo it.", Name(f.Other()))
-		}
-		return prose.Say("The next apply by {} will put {} back.", Name(f.Other()), Value(f.Old))
-	case model.ForecastRefused:
-		return prose.Say("The next apply by {} will be refused.", Name(f.Other()))
-	case model.ForecastKeep, model.ForecastMutated, model.ForecastIgnored:
-	}
-	return prose.Say("The last apply by {} asked for {}.", Name(f.Other()), Value(f.Old))
 }
 
 // PartOf names the deploy that a write was part of, if any.
@@ -92,7 +73,10 @@ func PartOf(deploy *query.Deploy) prose.Phrase {
 
 // Caveat says how a claim is known, unless it was observed.
 func Caveat(evidence model.Evidence) prose.Phrase {
-	return prose.Plain(map[model.Evidence]string{model.Replayed: "(Replayed from requests.)", model.Inferred: "(Inferred, not observed.)"}[evidence])
+	return prose.Plain(map[model.Evidence]string{
+		model.Replayed: "(Replayed from requests.)",
+		model.Inferred: "(Inferred, not observed.)",
+	}[evidence])
 }
 
 // Acknowledgement gives a rule's reason, if there is one.

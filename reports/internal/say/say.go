@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 )
 
 // The most characters shown of a text from the cluster. JSON has the rest.
@@ -67,10 +67,18 @@ func Value(v model.Value) prose.Phrase {
 	return prose.Code(v.Brief(LongestValue))
 }
 
-// AnyOf lists values, of which the last would do as well as the first.
-func AnyOf(values []model.Value) (phrase prose.Phrase) {
+// ValueAmong is the part of a value that tells it from the others that are shown with it.
+func ValueAmong(v model.Value, others ...model.Value) prose.Phrase {
+	if v == model.Absent {
+		return Value(v)
+	}
+	return prose.Code(spell.Among(v, others, LongestValue))
+}
+
+// AnyOf lists values, of which the last would do as well as the first. Each shows where it differs from the others.
+func AnyOf(values []model.Value, others ...model.Value) (phrase prose.Phrase) {
 	for _, v := range values {
-		phrase = prose.Join(" or ", phrase, Value(v))
+		phrase = prose.Join(" or ", phrase, ValueAmong(v, slices.Concat(values, others)...))
 	}
 	return phrase
 }

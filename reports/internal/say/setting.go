@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
 	"github.com/fieldtrail/fieldtrail/query"
-	"github.com/fieldtrail/fieldtrail/reports/internal/prose"
 )
 
 // Setting words what depends on a report's scope and period: what goes without saying there is left out.
@@ -186,13 +186,16 @@ func (s Setting) Coverage() prose.Phrase {
 	if more := len(s.Shortfalls) - mostShortfalls; more > 0 {
 		sentences = append(sentences, prose.Say("{} lists {} more.", prose.Code(Command("query", "FROM shortfalls")), more))
 	}
-	if s.Share() < 1 || s.UnseenWrites > 0 {
+	if s.Share() < 1 || s.UnseenWrites+s.UnfinishedWrites > 0 {
 		sentences = append(sentences, s.logCoverage())
 	}
 	return prose.Join(" ", sentences...)
 }
 
 func (s Setting) logCoverage() prose.Phrase {
+	if s.NothingInScope && s.HasLog() {
+		return prose.Say("{} {}", prose.Strong("This is not an all-clear."), Advice(query.Text(s.EmptyScope())))
+	}
 	if !s.HasLog() && s.Tally.Worst != "" {
 		return prose.Say("{} This rests on snapshots alone, which name no users and miss what came and went between them.",
 			prose.Strong("There is no audit data for this period."))
@@ -214,9 +217,9 @@ func (s Setting) logCoverage() prose.Phrase {
 	if len(silent) > 0 {
 		sentence = prose.Say("{} There is none from {}.", sentence, prose.List(Abridged(silent, 5)...))
 	}
-	if s.UnseenWrites > 0 {
+	if unseen := s.UnseenWrites + s.UnfinishedWrites; unseen > 0 {
 		sentence = prose.Say("{} {}", sentence,
-			prose.Strong(fmt.Sprintf("It does not show what %s changed, so findings may be missing.", spell.Count(s.UnseenWrites, "write"))))
+			prose.Strong(fmt.Sprintf("It does not show what %s changed, so findings may be missing.", spell.Count(unseen, "write"))))
 	}
 	return sentence
 }

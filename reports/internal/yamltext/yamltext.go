@@ -79,7 +79,8 @@ func yamlValue(value model.Value) []string {
 	text, err := yaml.JSONToYAML(fmt.Appendf(nil, `{"k":%s}`, safe))
 	lines := strings.Split(strings.TrimSuffix(strings.TrimPrefix(string(text), "k:"), "\n"), "\n")
 	// A comment cannot follow the first line of a folded string, but JSON is YAML too.
-	if folded := len(lines) > 1 && lines[0] != "" && !strings.HasPrefix(lines[0], " |"); err != nil || folded || strings.Contains(string(text), "\t") {
+	folded := len(lines) > 1 && lines[0] != "" && !strings.HasPrefix(lines[0], " |")
+	if err != nil || folded || strings.Contains(string(text), "\t") {
 		return []string{" " + string(safe)}
 	}
 	return lines

@@ -3,6 +3,7 @@
 const figure = one(".figure"), filters = one("#filters"), inspector = one("#inspector");
 const chart = one("#chart") && new Chart(one("#chart"));
 const items = all("[data-terms]").map(node => ({node, terms: node.dataset.terms.split("\n"), text: node.textContent.toLowerCase()}));
+const outages = all("[data-about]").map(node => ({node, terms: node.dataset.about.split("\n"), text: node.dataset.about}));
 const marks = all(".mark");
 const anchorOf = mark => mark.getAttribute("href").slice(1);
 const writeOf = mark => document.getElementById(anchorOf(mark)).closest(".write");
@@ -16,15 +17,14 @@ function wanted() {
     if (name) terms.push(`${flag === "--cluster" ? "cluster" : "namespace"}:${name}`);
     return " ";
   }).split(/\s+/).filter(Boolean);
-  const isObject = word => items.some(item => item.terms.includes(`object:${word}`));
+  const isObject = word => [...items, ...outages].some(item => item.terms.includes(`object:${word}`));
   return {terms: [...terms, ...words.filter(isObject).map(word => `object:${word}`)], words: words.filter(word => !isObject(word))};
 }
 
 function filter() {
   const {terms, words} = wanted(), active = terms.length + words.length > 0;
-  for (const item of items) {
-    item.node.hidden = !(terms.every(term => item.terms.includes(term)) && words.every(word => item.text.includes(word)));
-  }
+  const fits = item => terms.every(term => item.terms.includes(term)) && words.every(word => item.text.includes(word));
+  for (const item of [...items, ...outages]) item.node.hidden = !fits(item);
   const count = (selector, noun) => {
     const listed = all(selector);
     return listed.length ? [`${listed.filter(node => !node.hidden).length} of ${listed.length} ${noun}`] : [];
@@ -34,8 +34,8 @@ function filter() {
   all("section:has([data-terms])").forEach(section => section.hidden = !one("[data-terms]:not([hidden])", section));
   if (!chart) return;
   marks.forEach(mark => mark.classList.toggle("dimmed", writeOf(mark).hidden));
-  const none = active && marks.every(mark => mark.matches(".dimmed"));
-  all(".lane").forEach(lane => lane.hidden = active && (none || !one(".mark:not(.dimmed), .outage, .harm", lane)));
+  all(".lane:not([data-about])").forEach(lane => lane.hidden = active && !one(".mark:not(.dimmed)", lane));
+  const none = !one(".lane:not([hidden])");
   one(".no-lanes").hidden = !none;
   one(".no-lanes").textContent = items.some(item => !item.node.hidden)
     ? "What matches has no lane, and is listed below. A postmortem of that object alone would draw it."
