@@ -151,6 +151,40 @@ func TestAReleaseThatDeletesWhatHasMovedToAnotherIsFound(t *testing.T) {
 	}
 }
 
+func TestAnObjectThatAProgramKeepsDeletingIsNotFixedByItsReturn(t *testing.T) {
+	const settings = "/configmaps/shop/settings"
+	for name, c := range map[string]struct {
+		deleter client
+		rounds  int
+		then    func(*deployLog)
+		want    []string
+	}{
+		"once":                    {operator, 1, nil, []string{"fixed"}},
+		"again and again":         {operator, 3, nil, []string{"fixed", "repeated fixed", "repeated open"}},
+		"by a person":             {eliDeletes, 2, nil, []string{"fixed", "fixed"}},
+		"and then one quiet hour": {operator, 2, func(l *deployLog) { l.wait(time.Hour) }, []string{"fixed", "repeated open"}},
+		"and then three":          {operator, 2, func(l *deployLog) { l.wait(3 * time.Hour) }, []string{"fixed", "repeated unknown"}},
+		"until its deployer drops it": {operator, 2, func(l *deployLog) {
+			l.write(client{pipeline.username, pipeline.agent, ""}, "delete", settings, "")
+		}, []string{"fixed", "repeated fixed"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newDeployLog(t)
+			l.write(pipeline, "first apply", settings, configMapOf("settings", "", ""))
+			for range c.rounds {
+				l.wait(time.Hour)
+				l.write(c.deleter, "delete", settings, "")
+				l.write(pipeline, "first apply", settings, configMapOf("settings", "", ""))
+			}
+			if c.then != nil {
+				c.then(l)
+			}
+			l.write(danaCreates, "create", "/configmaps/shop/other", configMapOf("other", "", ""))
+			l.ingested().expect(`SELECT cause, state FROM findings WHERE kind = 'deleted' ORDER BY ts`, c.want...)
+		})
+	}
+}
+
 func TestRemakingAnObjectOverAndOverIsALoop(t *testing.T) {
 	for pause, want := range map[time.Duration][]string{time.Second: {"loop remaking 24 open"}, 10 * time.Second: nil} {
 		l := newDeployLog(t)

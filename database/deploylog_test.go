@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -81,8 +82,13 @@ func (l *deployLog) ingested() database {
 	file := filepath.Join(l.TempDir(), "audit.log")
 	check(l.T, os.WriteFile(file, []byte(strings.Join(l.lines, "\n")), 0o600))
 	var observations []model.Observation
-	check(l.T, ingest.Read(l.Context(), []string{file}, readOptions, collect(&observations)))
-	whole, pieces := newDatabase(l.T, Options{}).ingested(observations), newDatabase(l.T, Options{})
+	whole, pieces := newDatabase(l.T, Options{}), newDatabase(l.T, Options{})
+	check(l.T, ingest.Read(l.Context(), []string{file}, readOptions, func(batch model.Batch) error {
+		observations = append(observations, batch.Observations...)
+		period := model.Batch{Activity: batch.Activity}
+		return errors.Join(whole.Add(l.Context(), period), pieces.Add(l.Context(), period))
+	}))
+	whole.ingested(observations)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(observations), func(i, j int) { observations[i], observations[j] = observations[j], observations[i] })
 	for piece := range slices.Chunk(observations, len(observations)/2+1) {
 		pieces.ingested(piece)

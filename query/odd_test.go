@@ -30,6 +30,7 @@ func TestFindingsOfOddIncidents(t *testing.T) {
 		{"claim-grown-by-hand", model.KindDrift, model.CauseInvalid, "refused as invalid, even if forced"},
 		{"claim-held-by-pod", model.KindStuck, "", "in use by pods/reader"},
 		{"definition-downgraded", model.KindOverride, model.CauseNarrowed, "the CRD had been changed"},
+		{"janitor-against-operator", model.KindDeleted, model.CauseRepeated, "keeps deleting configmaps/shop-lock"},
 		// This finding is on the Namespace object, which is in no namespace.
 		{"namespace-held-by-discovery", model.KindStuck, model.CauseContent, "cannot list all that is in it"},
 	} {

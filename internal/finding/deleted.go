@@ -13,6 +13,8 @@ var deleted = entry{
 			return r.say("{object} was collected as garbage, since {actor} gave it an owner that is not there")
 		case r.Cause == model.CauseMoved:
 			return r.say("{actor} deleted {object}, which had moved from {detail} to another release")
+		case r.Cause == model.CauseRepeated:
+			return r.say("{actor} keeps deleting {object}")
 		case r.Detail != "":
 			return r.say("{object} went when {actor} deleted {detail}")
 		}
@@ -28,6 +30,8 @@ var deleted = entry{
 			return r.say("The garbage collector deleted " + wanted + ": {actor} had given it the owner {detail}, and its namespace has none with that uid.")
 		case r.Cause == model.CauseMoved:
 			return r.say("{actor} deleted " + wanted + ": it had moved from the release {detail}, whose last revision still listed it.")
+		case r.Cause == model.CauseRepeated:
+			return r.say("{actor} keeps deleting " + wanted + ", each time that it is back.")
 		case !r.Known():
 			return r.say(wanted + ", went with {detail}. The log does not show who deleted that.")
 		case r.Mechanism == model.MechanismOwnerReference:
@@ -40,6 +44,9 @@ var deleted = entry{
 	remedy: func(r Row) remedy {
 		advice := "Bring it back, or if it was meant to go, take it out of its manifest and acknowledge this finding."
 		switch {
+		case r.Cause == model.CauseRepeated:
+			return remedy{"Bringing it back ends nothing. Have the deleter leave it alone, as by taking off the label that it " +
+				"goes by, or stop making it. Then acknowledge this finding.", NoCure}
 		case r.Cause == model.CauseMissingOwner:
 			advice = "Bring it back without that owner, and stop whatever sets it. An owner must be in the same namespace or in none, and is known by its uid."
 		case r.Cause == model.CauseMoved:

@@ -56,6 +56,8 @@ func (s Situation) Fixes(try func(model.Rehearsal) (model.Prediction, error)) ([
 	switch {
 	case s.State == model.StateFixed:
 		return []Fix{only("Nothing needs doing: this finding is fixed.")}, nil
+	case s.Kind == model.KindDeleted && planner == nil:
+		return []Fix{only(advice)}, nil
 	case s.Kind == model.KindDeleted:
 		return s.proven(planner(s), try)
 	case s.Live.Deleted != nil:

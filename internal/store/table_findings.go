@@ -21,7 +21,6 @@ func init() {
 		r.text("deployer", string(f.Deployer))
 		r.text("other_deployer", string(f.Other.Deployer))
 		r.optionalBigint("write_count", int64(f.WriteCount))
-		r.timestamp("lapses_at", f.LapsesAt)
 	})
 	declareDerived("standings", func(h *model.History) []model.ThreadState { return h.ThreadStates }, func(r *row, s *model.ThreadState) {
 		r.integer("emitted_at", s.EmittedAt)
@@ -55,4 +54,5 @@ func (r *row) finding(f *model.Finding) {
 	r.text("state", string(f.State))
 	r.text("fixed_by", f.FixedBy)
 	r.timestamp("due_at", f.DueAt)
+	r.timestamp("lapses_at", f.LapsesAt)
 }

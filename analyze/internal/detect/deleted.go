@@ -23,7 +23,8 @@ type losses struct {
 	// Withdrawn is set once a maker has asked for an object to go that somebody else had deleted first.
 	Withdrawn bool `json:"Withdrawn,omitempty"`
 	// Pending is the last loss, which lasts until the object is made again.
-	Pending *model.Loss `json:"Pending,omitempty"`
+	Pending  *model.Loss `json:"Pending,omitempty"`
+	Relapses relapses    `json:"Relapses,omitzero"`
 }
 
 type maker struct {
@@ -106,11 +107,14 @@ func (l *losses) emitPending(s inspection, remade *timeline.Write) {
 		loss.Remaker, loss.RemadeAt = remade.Actor, remade.At
 		loss.Draft.State, loss.Draft.FixedBy = model.StateFixed, remade.AuditID
 	}
-	s.emitFact(model.Fact{Loss: loss})
 	l.Pending = nil
+	if remade == nil || !l.Relapses.await(loss) {
+		s.emitFact(model.Fact{Loss: loss})
+	}
 }
 
 func (l *losses) end(s inspection, deletion *timeline.Write) {
+	l.Relapses.emitAwaited(s, deletion != nil)
 	if deletion == nil {
 		l.emitPending(s, nil)
 		return
@@ -118,6 +122,7 @@ func (l *losses) end(s inspection, deletion *timeline.Write) {
 	// An object that was thought gone can end a second time, and that is the same loss.
 	if l.Pending == nil && !l.Withdrawn {
 		l.Pending = l.draft(s, cmp.Or(s.Deleter(), deletion))
+		l.Relapses.note(l.Pending)
 	}
 	l.Makers, l.Releases, l.Withdrawn = nil, nil, false
 }
