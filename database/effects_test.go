@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -74,6 +75,15 @@ func newShop(t *testing.T) *shop {
 
 func (s *shop) name(write string) { s.names[fmt.Sprint("w", len(s.lines))] = write }
 
+// named is SQL for what the test calls the write whose audit ID a column holds.
+func (s *shop) named(column string) string {
+	names := ""
+	for id, name := range s.names {
+		names += fmt.Sprintf("'%s': '%s', ", id, name)
+	}
+	return "(MAP {" + names + "})[" + column + "]"
+}
+
 func (s *shop) patch(name, target, body string) {
 	s.wait(10 * time.Second)
 	s.write(byHand, "patch", target, body)
@@ -127,6 +137,25 @@ func (s *shop) endpoints(list, pod string) {
 
 func (s *shop) noEndpoints() {
 	s.write(controllers, "patch", "/endpoints/shop/web", "{'subsets':null}")
+}
+
+// night has the downscaler take the pod away, and somebody bring the next one back, unless nobody is given.
+func (s *shop) night(name string, length time.Duration, wakers ...client) {
+	downscaler := client{"system:serviceaccount:ops:downscaler", "downscaler/v1", ""}
+	began := s.now
+	s.write(downscaler, "patch", "apps/deployments/shop/web", "{'spec':{'replicas':0}}")
+	s.name(name)
+	s.retire(fmt.Sprint("web-", s.revision))
+	s.noEndpoints()
+	s.wait(length)
+	s.write(byHand, "patch", "/configmaps/shop/other", "{'data':{'night':'"+name+"'}}")
+	for _, waker := range wakers {
+		s.write(cmp.Or(waker, downscaler), "patch", "apps/deployments/shop/web", "{'spec':{'replicas':1}}")
+		s.roll()
+		s.report(fmt.Sprint("web-", s.revision), "Ready")
+		s.endpoints("addresses", fmt.Sprint("web-", s.revision))
+		s.wait(began.Add(24 * time.Hour).Sub(s.now))
+	}
 }
 
 // drain has a disruption budget refuse a pod's eviction five times over a while, and then lets it go.
@@ -299,11 +328,30 @@ func TestEffectsFollowWhatJoinsObjects(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newShop(t)
 			c.play(s)
-			names := "MAP {"
-			for id, name := range s.names {
-				names += fmt.Sprintf("'%s': '%s', ", id, name)
-			}
-			s.ingested().expect(`SELECT name, effect, (`+names+`})[audit_id], (`+names+`})[recovered_by] FROM effects ORDER BY name, effect`, c.want...)
+			columns := "name, effect, " + s.named("audit_id") + ", " + s.named("recovered_by")
+			s.ingested().expect(`SELECT `+columns+` FROM effects ORDER BY name, effect`, c.want...)
+		})
+	}
+}
+
+func TestASleepIsAnOutageUnlessItIsAHabit(t *testing.T) {
+	var itself client
+	for name, c := range map[string]struct {
+		second func(*shop)
+		want   []string
+	}{
+		"one night":                  {func(*shop) {}, []string{"first"}},
+		"two nights":                 {func(s *shop) { s.night("second", 12*time.Hour, itself) }, nil},
+		"the second night goes on":   {func(s *shop) { s.night("second", time.Hour) }, []string{"first"}},
+		"it is not woken":            {func(s *shop) { s.night("second", 14*time.Hour) }, []string{"first", "second"}},
+		"a person has to wake it":    {func(s *shop) { s.night("second", time.Hour, byHand) }, []string{"first", "second"}},
+		"it strikes at another hour": {func(s *shop) { s.wait(3 * time.Hour); s.night("second", time.Hour, itself) }, []string{"first", "second"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShop(t)
+			s.night("first", 12*time.Hour, itself)
+			c.second(s)
+			s.ingested().expect(`SELECT `+s.named("audit_id")+` FROM effects WHERE effect = 'no-endpoints' ORDER BY started_at`, c.want...)
 		})
 	}
 }

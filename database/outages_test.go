@@ -47,7 +47,8 @@ var auditPolicies = map[string]func(*model.Observation){
 		}
 	},
 	"managed": func(o *model.Observation) {
-		if o.Object.IsSecret() || o.Object.Resource == "configmaps" || o.Object.Resource == "endpointslices" {
+		isCustom := strings.Contains(o.Object.Group, ".") && !strings.HasSuffix(o.Object.Group, ".k8s.io")
+		if o.Object.IsSecret() || o.Object.Resource == "configmaps" || o.Object.Resource == "endpointslices" || isCustom {
 			o.Bodies, o.ResourceVersion, o.Release = model.Bodies{}, 0, nil
 		}
 		if o.Subresource == "status" && strings.HasPrefix(o.Username, "system:node:") {

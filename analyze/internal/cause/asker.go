@@ -46,14 +46,44 @@ func askedFor(cause *suspect, suspects []*suspect) *suspect {
 	return nil
 }
 
+// heedUnseenAskers withdraws the blame from an operator whose custom resource had just been edited, where the log does not show how.
+// That edit is the cause only if the operator also wrote over its own change as soon as the resource was edited again.
+func (v *verdict) heedUnseenAskers() {
+	if tool.ClassOf(v.cause.Actor) != model.ClassController {
+		return
+	}
+	relay := v.cause
+	mayHaveAsked := func(s *suspect) bool {
+		return s.link.via.Role == model.RoleOwner && s.Unseen() && !s.SameUser(relay.Actor) && isAnswered(s.Edit, relay.Edit)
+	}
+	askers := where(v.suspects, mayHaveAsked)
+	switch {
+	case len(askers) == 0:
+	case len(askers) == 1 && isAnswered(askers[0].rewrittenBy, relay.rewrittenBy):
+		v.passToAsker(askers[0])
+		v.proof, v.grade = model.ProofUndone, model.Inferred
+	default:
+		v.cause, v.proof, v.trigger = nil, "", ""
+		v.suspects = append(askers, slices.DeleteFunc(v.suspects, mayHaveAsked)...)
+	}
+}
+
+// isAnswered reports whether one edit followed another as promptly as a controller acts. Either may be nil.
+func isAnswered(edit, answer *model.Edit) bool {
+	if edit == nil || answer == nil {
+		return false
+	}
+	delay := answer.At.Sub(edit.At)
+	return delay > -skew && delay < dismantling
+}
+
 // gatheredFrom returns the one edit of a ClusterRole after which a controller gathered other rules into the cause's object, or nil.
 func gatheredFrom(cause *suspect, suspects []*suspect) *suspect {
 	if cause.Object.Resource != "clusterroles" || tool.ClassOf(cause.Actor) != model.ClassController {
 		return nil
 	}
 	parts := where(suspects, func(s *suspect) bool {
-		delay := cause.At.Sub(s.At)
-		return s.link.isAggregated() && s.AuditID != "" && !s.Creates && delay > -skew && delay < dismantling
+		return s.link.isAggregated() && s.AuditID != "" && !s.Creates && isAnswered(s.Edit, cause.Edit)
 	})
 	if len(parts) != 1 {
 		return nil

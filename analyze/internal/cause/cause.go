@@ -9,7 +9,7 @@
 //	evidence   finds what points at each suspect
 //	verdict    names the cause, if one suspect stands out, and the trigger (with callee and asker)
 //	recovery   finds the write that ended it
-//	ordinary   leaves out what a healthy application also goes through
+//	ordinary   leaves out what a healthy application also goes through (with sleep)
 //
 // Beside that, cascade follows each deletion to the write that set it off, and loss and stuck complete the findings about deletions.
 //

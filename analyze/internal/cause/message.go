@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
 
@@ -119,8 +121,9 @@ func namesOwnField(d *damage, s *suspect, field model.EditedField, links []link)
 	return isText && value != d.hit.Namespace && value != s.Object.Name && value != d.Subject && mentions(d.Message, value)
 }
 
+// holdsName reports whether a value has a member called name with some text, at any depth.
 func holdsName(value model.Value, name string) bool {
-	return strings.Contains(string(value), `"name":"`+name+`"`)
+	return slices.ContainsFunc(gjson.Get(string(value), "@dig:name").Array(), func(found gjson.Result) bool { return found.Str == name })
 }
 
 // isMapKey reports whether a path ends in a key that its writer chose, which unlike a field's name is no common word.

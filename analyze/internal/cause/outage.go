@@ -191,6 +191,9 @@ func (q *inquiry) explainByRemoval(d *damage, removed pod, hadAiled bool) {
 	}
 	if scaled := q.scaleDownOf(removed); scaled != nil && scaled.resize.To == 0 {
 		d.verdict, d.ordinary = scaled.verdict, scaled.resize.Automatic
+		if !d.ordinary {
+			d.heedSchedule(scaled.workload, scaled.resize)
+		}
 		return
 	}
 	if setbacks := q.setbacksAfter(d); len(setbacks) > 0 && !q.endedDespite(d, setbacks) {

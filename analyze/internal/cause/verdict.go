@@ -46,6 +46,7 @@ func (q *inquiry) judge(d *damage) verdict {
 		if v.cause.Deletes && v.cause.Object != v.cause.link.Object {
 			v.proof = model.ProofRemoved // the message names what went with the object that was deleted
 		}
+		v.heedUnseenAskers()
 	}
 	return v
 }
