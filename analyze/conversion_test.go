@@ -133,3 +133,32 @@ func TestObjectsEndWithTheirDefinition(t *testing.T) {
 		t.Errorf("its objects are derived again from %s", from)
 	}
 }
+
+func TestARequestInAnotherVersionOfABuiltInKindInventsNoChange(t *testing.T) {
+	const (
+		start   = "{'kind':'HorizontalPodAutoscaler','metadata':{'name':'web'},'spec':{'scaleTargetRef':{'kind':'Deployment','name':'web'},"
+		metrics = "'metrics':[{'type':'Resource','resource':{'name':'cpu','target':{'type':'Utilization','averageUtilization':70}}}]"
+		asV1    = start + "'maxReplicas':9,'minReplicas':1,'targetCPUUtilizationPercentage':70},'apiVersion':'autoscaling/v1'}"
+	)
+	for name, c := range map[string]struct {
+		write   func(*story)
+		outcome string
+	}{
+		"an update":                     {func(s *story) { s.write(model.VerbUpdate, "oncall/script", asV1) }, "accepted"},
+		"an apply":                      {func(s *story) { s.apply("ci/pipeline", asV1, false) }, "accepted"},
+		"a patch of a field of its own": {func(s *story) { s.patch("oncall/script", "{'spec':{'targetCPUUtilizationPercentage':50}}") }, "accepted"},
+		"a patch of a shared field":     {func(s *story) { s.patch("oncall/script", "{'spec':{'maxReplicas':9}}") }, "changed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStory(t, "autoscaling", "horizontalpodautoscalers")
+			s.apply("ci/pipeline", start+"'maxReplicas':4,"+metrics+"},'apiVersion':'autoscaling/v2'}", false).Version = "v2"
+			c.write(s)
+			s.steps("write w1 changed", "write w2 "+c.outcome)
+			for _, change := range run(t, s.job).Changes {
+				if change.Seq > 1 && change.Path.Key() != "maxReplicas" {
+					t.Errorf("it is said to %s %s", change.Op, change.Path)
+				}
+			}
+		})
+	}
+}

@@ -61,6 +61,9 @@ func (k *Kind) Through(version string, body model.Value) model.Value {
 	return k.Relabelled(body)
 }
 
+// Declares reports whether the schema has a place for every field of an object or a patch.
+func (k *Kind) Declares(body model.Value) bool { return len(k.Diff(k.Pruned(body), body)) == 0 }
+
 // Relabelled gives an object the kind's apiVersion.
 func (k *Kind) Relabelled(body model.Value) model.Value {
 	return WithMember(body, "apiVersion", model.Value(strconv.Quote(k.GVK.GroupVersion().String())))

@@ -80,6 +80,21 @@ func (g reading) lostThrough(d object.Delta) string {
 	return kind.StoredVersion()
 }
 
+// needsConversion reports whether the request is in another API version than the object was seen in, and meets a field that only
+// one of the two has. What becomes of that field is up to code or a webhook, so a replay would invent changes.
+func (g reading) needsConversion() bool {
+	r, followed := g.r, g.kind()
+	if !g.known() || r.By.Creates || r.Version == "" || r.Version == followed.GVK.Version || followed.StoredVersion() != "" {
+		return false
+	}
+	asked := g.declaredSchema(r.Version)
+	if asked == nil {
+		return false
+	}
+	isWhole := r.Replaces() || r.By.Applies()
+	return r.By.Method == model.MethodJSONPatch || !followed.Declares(r.Request) || isWhole && !asked.Declares(g.Doc.Body)
+}
+
 // discountConversion drops the leaves that only one of two API versions has, unless there is a sign of a write to them.
 func (rev *revision) discountConversion(sent model.Value) {
 	if !rev.converted {

@@ -47,27 +47,33 @@ func (k *knowledge) schema() (*object.Kind, model.Evidence) {
 	if k.builtIn != nil && k.builtIn.GVK.Version == k.APIVersion {
 		return k.builtIn, model.Replayed
 	}
-	if k.job.Schema != nil {
-		// A version that the CRD has dropped since is followed under the schema that it last had.
-		for _, at := range []time.Time{clock.Later(k.At, k.present), k.At} {
-			if kind := k.job.Schema(k.APIVersion, at); kind != nil {
-				return kind, model.Replayed
-			}
+	if kind := k.declaredSchema(k.APIVersion); kind != nil {
+		if kind.BuiltIn {
+			k.builtIn = kind
 		}
-	}
-	version := schema.GroupVersion{Group: k.job.Object.Group, Version: k.APIVersion}
-	if kind := object.BuiltIn(version.WithResource(k.job.Object.Resource)); kind != nil {
-		k.builtIn = kind
 		return kind, model.Replayed
 	}
 	if k.Hints == nil {
 		k.Hints = &object.Hints{}
 	}
-	gvk := version.WithKind(cmp.Or(k.KindName, "Unknown"))
+	gvk := schema.GroupVersionKind{Group: k.job.Object.Group, Version: k.APIVersion, Kind: cmp.Or(k.KindName, "Unknown")}
 	if k.hinted == nil || k.hinted.GVK != gvk {
 		k.hinted = k.Hints.Kind(gvk)
 	}
 	return k.hinted, model.Inferred
+}
+
+// declaredSchema returns that of a CRD or of Kubernetes itself for an API version, or nil.
+func (k *knowledge) declaredSchema(version string) *object.Kind {
+	if k.job.Schema != nil {
+		// A version that the CRD has dropped since is followed under the schema that it last had.
+		for _, at := range []time.Time{clock.Later(k.At, k.present), k.At} {
+			if kind := k.job.Schema(version, at); kind != nil {
+				return kind
+			}
+		}
+	}
+	return object.BuiltIn(schema.GroupVersionResource{Group: k.job.Object.Group, Version: version, Resource: k.job.Object.Resource})
 }
 
 // adoptSchema switches to the API version of a whole object, and learns what it shows of its schema.

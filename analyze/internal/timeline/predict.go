@@ -14,15 +14,20 @@ func (f *fold) takeUnanswered(r *Request) {
 		f.takeUnseen(r)
 		return
 	}
+	needsConversion := f.reading(r).needsConversion()
 	if r.Replaces() {
 		f.adoptSchema(object.Split(r.Request))
 	}
 	if r.Verb == model.VerbUpdate && !r.By.Creates {
-		if !f.known() || f.stale() {
+		if !f.known() || f.stale() || needsConversion {
 			f.takeBlindUpdate(r)
 			return
 		}
 		f.learnFromUpdate(r)
+	}
+	if needsConversion {
+		f.takeUnseen(r)
+		return
 	}
 	request := f.reading(r)
 	live := request.liveOrSkeleton()
@@ -134,9 +139,7 @@ func (f *fold) takeBlindUpdate(r *Request) {
 		return
 	}
 	rev := f.compare(object.Document{Body: body}, r.Time(), model.Replayed)
-	if f.kind().StoredVersion() != "" {
-		rev.settleVersion(nil)
-	}
+	rev.settleVersion(nil)
 	f.commitBaseline(r.By, f.attribute(rev, rev.Difference), model.Replayed)
 	f.Unseen = nil
 	f.adopt(rev, r.Observation)
