@@ -196,6 +196,9 @@ func (a *app) checkAgainst(
 	for i, m := range manifests {
 		row := &report.Objects[i]
 		row.Source = m.Source.File + ":" + strconv.FormatInt(m.Source.Line, 10)
+		if m.Generated {
+			row.Caveats = append(row.Caveats, "The server makes up the end of its name, so it can be created, but not applied.")
+		}
 		if failure := wanted[i].Failure; failure != nil {
 			row.Result, row.Reason, row.AsOf = model.VerdictUnknown, query.Text("it could not be read: "+failure.Error()), &report.Now
 		}
@@ -216,7 +219,7 @@ func (a *app) trialOf(m manifest.Manifest, wanted cluster.Wanted, flags model.De
 	}
 	trial := model.Trial{Object: wanted.Object, Manifest: redacted.Response, Key: model.KeyFingerprint(key), Flags: flags}
 	trial.Unreadable = m.UnreadableSecret()
-	if wanted.Missing {
+	if wanted.Missing || m.Generated {
 		trial.Missing = model.Observed
 	}
 	return trial, nil

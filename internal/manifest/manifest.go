@@ -14,9 +14,11 @@ import (
 	"slices"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
@@ -28,8 +30,10 @@ const maxFileSize = 256 << 20
 type Manifest struct {
 	schema.GroupVersionKind
 	Namespace, Name string
-	Body            model.Value
-	Source          model.Source
+	// Generated is set if the manifest has only a generateName. Name and Body then hold a stand-in for what the server will make of it.
+	Generated bool
+	Body      model.Value
+	Source    model.Source
 }
 
 // UnreadableSecret says why no server can decode a Secret, such as for a value that is not base64. It quotes no value.
@@ -175,13 +179,28 @@ func appendObjects(manifests []Manifest, body []byte, source model.Source) ([]Ma
 			}
 		}
 		return manifests, nil
-	case head.Metadata.Name == "" && head.Metadata.GenerateName != "":
-		return manifests, nil // it is always new, and so overrides nothing
-	case head.Metadata.Name == "":
+	case head.Metadata.Name == "" && head.Metadata.GenerateName == "":
 		return nil, fmt.Errorf("this %s has no metadata.name", head.Kind)
 	}
-	return append(manifests, Manifest{
+	found := Manifest{
 		GroupVersionKind: version.WithKind(head.Kind), Namespace: head.Metadata.Namespace, Name: head.Metadata.Name,
 		Body: model.Value(body), Source: source,
-	}), nil
+	}
+	if found.Name == "" {
+		err = found.generateName(head.Metadata.GenerateName)
+	}
+	return append(manifests, found), err
+}
+
+// generateName names the manifest as a server might.
+func (m *Manifest) generateName(prefix string) error {
+	m.Generated = true
+	m.Name = prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + "xxxxx"
+	patch, err := json.Marshal(map[string]map[string]string{"metadata": {"name": m.Name}})
+	if err != nil {
+		return err
+	}
+	named, err := jsonpatch.MergePatch([]byte(m.Body), patch)
+	m.Body = model.Value(named)
+	return err
 }

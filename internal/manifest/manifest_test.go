@@ -36,7 +36,7 @@ func TestReadsWhatToolsPrint(t *testing.T) {
 		"JSON stream":   {object + "\n\n" + object, []string{"Secret/a stdin:1", "Secret/a stdin:3"}},
 		"PowerShell":    {powerShell, []string{"ConfigMap/settings stdin:2"}},
 		"dashes inside": {settings + "data:\n  text: |\n    ---\n    more\n", []string{"ConfigMap/settings stdin:1"}},
-		"generateName":  {"apiVersion: batch/v1\nkind: Job\nmetadata: {generateName: run-}\n", nil},
+		"generateName":  {"apiVersion: batch/v1\nkind: Job\nmetadata: {generateName: run-}\n", []string{"Job/run-xxxxx stdin:1"}},
 	} {
 		manifests, err := Read([]string{"-"}, strings.NewReader(c.text), nil)
 		if got := places(manifests); err != nil || !slices.Equal(got, c.want) {
