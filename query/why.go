@@ -57,6 +57,17 @@ type Ask struct {
 // Actor is who asked.
 func (a Ask) Actor() model.Actor { return actor(a.Manager, a.Username, a.Principal) }
 
+// Obstacle says what stands in the way of an ask's next apply, other than a conflict. It is empty if nothing does.
+func (e Explanation) Obstacle(ask Ask) model.Cause {
+	switch {
+	case model.Origin(e.Origin) == model.OriginConversion:
+		return model.CauseConversion
+	case ask.Invalid:
+		return model.CauseInvalid
+	}
+	return ""
+}
+
 // Why explains each leaf of an object's state at or beneath a path, those that are gone included.
 // The filter's Until is the state's moment.
 func Why(ctx context.Context, source Source, filter Filter, state model.ObjectState, path model.Path) ([]Explanation, error) {

@@ -80,13 +80,7 @@ func (t Terminal) explainNextApply(e query.Explanation, ask query.Ask) {
 	if ask.Value != model.Absent {
 		asked = prose.Plain(t.value(ask.Value, e.Value))
 	}
-	style, will := say.NextApply(ask.Forecast, asked)
-	switch {
-	case ask.Forecast == model.ForecastRefused && model.Origin(e.Origin) == model.OriginConversion:
-		will = prose.Plain(say.RefusedOverVersions)
-	case ask.Invalid:
-		will = prose.Plain(say.RefusedAsInvalid)
-	}
+	style, will := say.NextApply(ask.Forecast, e.Obstacle(ask), asked)
 	if will != nil {
 		t.Paragraph(t.label("Next apply"), style, joined(" ", labelled("by ", ask.Manager), will.String()))
 	}

@@ -1,7 +1,7 @@
 package finding
 
 import (
-	"strings"
+	"cmp"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/internal/prose"
@@ -26,14 +26,23 @@ var drift = entry{
 			next = "not put that back"
 		case model.ForecastRevert, model.ForecastMutated, model.ForecastIgnored, model.ForecastRegenerate:
 		}
-		if r.Cause == model.CauseInvalid {
-			next = "be refused as invalid, even if forced"
-		}
+		next = cmp.Or(FirmRefusal(r.Forecast, r.Cause), next)
 		if r.Cause == model.CauseConversion {
 			stands = "was lost between API versions in a write by"
-			next = strings.Replace(next, "unless it forces", "while managedFields has an entry in a version without it", 1)
 		}
 		return r.say("{field} " + stands + " {actor}, but {other} " + wish + "; its next apply will " + next + ".")
 	},
 	remedy: byCauseOr(oneWriter, CureEndFight),
+}
+
+// FirmRefusal says what the next apply will do where force does not help it. It is empty for any other forecast.
+func FirmRefusal(forecast model.Forecast, cause model.Cause) string {
+	switch {
+	case forecast != model.ForecastRefused:
+	case cause == model.CauseInvalid:
+		return "be refused as invalid, even if forced"
+	case cause == model.CauseConversion:
+		return "be refused, even if forced, while managedFields has an entry in a version without the field"
+	}
+	return ""
 }

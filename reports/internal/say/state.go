@@ -3,6 +3,7 @@ package say
 import (
 	"fmt"
 
+	"github.com/fieldtrail/fieldtrail/internal/finding"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/internal/prose"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
@@ -45,7 +46,7 @@ func StateInFull(f query.Finding) prose.Phrase {
 	switch {
 	case f.Severity == model.Info:
 		return nil
-	case f.State == model.StateOpen && (f.Kind == model.KindLoop || f.Kind == model.KindStuck):
+	case f.State == model.StateOpen && (f.Kind == model.KindLoop || f.Kind == model.KindStuck || f.Cause == model.CauseRepeated):
 		return prose.Plain("It is open: it still goes on where the evidence ends.")
 	case f.State == model.StateOpen:
 		return prose.Plain("It is open: the loss stands, or the next deploy would bring it about again.")
@@ -57,7 +58,10 @@ func StateInFull(f query.Finding) prose.Phrase {
 
 // NextApply says what a deployer's next apply will do to a field, as in "will put 3 back".
 // asked is the value that the deployer asks for, as the layout spells it, and is nil if it asks for none.
-func NextApply(forecast model.Forecast, asked prose.Phrase) (style prose.Style, _ prose.Phrase) {
+func NextApply(forecast model.Forecast, cause model.Cause, asked prose.Phrase) (style prose.Style, _ prose.Phrase) {
+	if refusal := finding.FirmRefusal(forecast, cause); refusal != "" {
+		return prose.StyleCaution, prose.Plain("will " + refusal)
+	}
 	undoing := prose.Plain("undo it")
 	if asked != nil {
 		undoing = prose.Say("put {} back", asked)
@@ -79,25 +83,13 @@ func NextApply(forecast model.Forecast, asked prose.Phrase) (style prose.Style, 
 	return prose.StylePlain, nil
 }
 
-// RefusedOverVersions is what the next apply will do about a field that an older API version has lost.
-const RefusedOverVersions = "will be refused, even if forced, while managedFields has an entry in a version without the field"
-
-// RefusedAsInvalid is what it will do if the object can no longer be changed to what the manifest has.
-const RefusedAsInvalid = "will be refused as invalid, even if forced"
-
 // Forecast says what the next apply will do about a drift.
 func Forecast(f query.Finding) prose.Phrase {
 	var asked prose.Phrase
 	if f.Old != model.Absent {
 		asked = Value(f.Old)
 	}
-	if model.Forecast(f.Forecast) == model.ForecastRefused && f.Cause == model.CauseConversion {
-		return prose.Say("The next apply by {} {}.", Name(f.Other()), RefusedOverVersions)
-	}
-	if f.Cause == model.CauseInvalid {
-		return prose.Say("The next apply by {} {}.", Name(f.Other()), RefusedAsInvalid)
-	}
-	if _, will := NextApply(model.Forecast(f.Forecast), asked); will != nil {
+	if _, will := NextApply(model.Forecast(f.Forecast), f.Cause, asked); will != nil {
 		return prose.Say("The next apply by {} {}.", Name(f.Other()), will)
 	}
 	return prose.Say("The last apply by {} asked for {}.", Name(f.Other()), Value(f.Old))
