@@ -46,6 +46,9 @@ func Hide[Row any](veil *credential.Veil, rows []Row) []Row {
 // quotingFields hold what the API server, the kubelet or a tool said, or a sentence that may repeat it.
 var quotingFields = []string{"Reason", "Why", "Caveats", "Summary"}
 
+// entryFields hold some entries of the lists in the fields Old and New, which come before them.
+var entryFields = []string{"LostEntries", "AddedEntries"}
+
 // worded is a row with sentences about its values.
 type worded interface{ reword() }
 
@@ -55,6 +58,8 @@ type hider struct {
 	object  model.Object
 	path    model.Path
 	hasPath bool
+	// wholes are that field's values so far, as they are shown.
+	wholes []model.Value
 }
 
 // walk reports whether it hid a value. It copies each list and pointer on its way, since the caller's rows share them.
@@ -87,6 +92,8 @@ func (h hider) hideString(value reflect.Value, fieldName string) (hid bool) {
 	text := value.String()
 	isValue := value.Type() == reflect.TypeFor[model.Value]()
 	switch {
+	case isValue && h.hasPath && slices.Contains(entryFields, fieldName):
+		value.SetString(string(h.veil.Entries(h.object, h.path, model.Value(text), h.wholes...)))
 	case isValue && h.hasPath:
 		value.SetString(string(h.veil.Value(h.object, h.path, model.Value(text))))
 	case isValue:
@@ -107,6 +114,9 @@ func (h hider) walkStruct(row reflect.Value) (hid bool) {
 	for field, value := range row.Fields() {
 		if field.IsExported() {
 			hid = h.walk(value, field.Name) || hid
+		}
+		if field.Name == "Old" || field.Name == "New" {
+			h.wholes = append(slices.Clip(h.wholes), model.Value(value.String()))
 		}
 	}
 	if sentences, ok := reflect.TypeAssert[worded](row.Addr()); ok && hid {

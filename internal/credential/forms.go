@@ -22,7 +22,7 @@ const (
 	quotedOrWord = `(?:\\*"(?P<hide>[^"\n]*[^"\\\n])|'(?P<hide>[^'\n]+)|(?P<hide>[^\s"'\\{\[|>][^\s"']*))`
 )
 
-var forms = []form{
+var generalForms = []form{
 	formOf(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?P<hide>.+?)(?:-----END|$)`),
 	// The user and password of a URL, and of MySQL's kind of address.
 	formOf(`\w://[^\s:/@"']*:(?P<hide>\d*[^\d/\s"'][^\s"']*|\d+)@[\w\[$]`),
@@ -50,10 +50,21 @@ var forms = []form{
 	formOf(`\b(?:mysql|mariadb)\w* .*?-p(?P<hide>\S+)|\bredis-cli .*?-a +(?P<hide>\S+)`),
 }
 
+// scriptForms are looked for in values alone. In a sentence of the server's, the word after "secret" is a name.
+var scriptForms = []form{
+	// SQL, and the arguments of a call such as define('DB_PASSWORD', 'x').
+	formOf(`(?i)\bidentified (?:with \w+ )?by +` + quotedOrWord),
+	formOf(named + `(?:["'], ?|[ \t]+)["'](?P<hide>[^"'\n]+)`),
+	// A setting that is parted from its value by spaces alone, or is spread over two attributes.
+	formOf(`(?m)` + named + `[ \t]+(?P<hide>[^\s"';=|>{\[-][^\s;]*)[ \t]*(?:;|$)`),
+	formOf(`\b(?:name|key)=["']` + named + `["']\s+value=` + quotedOrWord),
+	formOf(`\b(?:rabbitmqctl (?:add_user|change_password)|htpasswd -\w*b\w* \S+) \S+ ` + quotedOrWord),
+}
+
 // httpStatus is the answer that a registry gives to a request for a token, and no token.
 var httpStatus = regexp.MustCompile(`^[45]\d\d (Bad|Unauthorized|Forbidden|Not|Too|Internal|Service|Gateway)\b`)
 
-func (v *Veil) hideForms(text string) string {
+func (v *Veil) hideForms(forms []form, text string) string {
 	for _, f := range forms {
 		text = v.hideForm(f, text)
 	}
@@ -118,7 +129,7 @@ func (v *Veil) Text(text string) string {
 			}
 		}
 	}
-	return v.hideForms(text)
+	return v.hideForms(generalForms, text)
 }
 
 // Message is Text for what a program said, which may repeat a value with nothing to tell it by.

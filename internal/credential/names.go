@@ -54,7 +54,7 @@ func isAboutCredential(name string) bool {
 }
 
 func isCredentialName(name string) bool {
-	words := wordsOf(name)
+	words := wordsOf(strings.TrimSuffix(name, ".txt"))
 	if len(words) == 0 || isAboutCredential(name) {
 		return false
 	}
@@ -77,6 +77,11 @@ func announcesCredential(flag, argument string) bool {
 	}
 	isLogin := (flag == "-u" || flag == "--user") && strings.Contains(argument, ":")
 	return isLogin || isCredentialName(flag)
+}
+
+// setsHeaders recognises the headers that an exporter sends, which are there to authenticate it whatever they are called.
+func setsHeaders(name, text string) bool {
+	return lastWord(name) == "headers" && strings.Contains(text, "=")
 }
 
 var (

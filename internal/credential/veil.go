@@ -96,6 +96,30 @@ func (v *Veil) Value(object model.Object, path model.Path, value model.Value) mo
 	return v.walk(placeOf(object, path), gjson.Parse(string(value)))
 }
 
+// Entries hides some entries of a list. An argument may be a credential only by the flag before it, which need not be among them.
+// So it shows only if it also does in one of the whole lists, which have passed through Value.
+func (v *Veil) Entries(object model.Object, path model.Path, entries model.Value, wholes ...model.Value) model.Value {
+	hidden := v.Value(object, path, entries)
+	list := gjson.Parse(string(hidden))
+	if v == nil || !list.IsArray() || !placeOf(object, path).isConfiguration {
+		return hidden
+	}
+	shown := map[string]bool{}
+	for _, whole := range wholes {
+		for _, entry := range gjson.Parse(string(whole)).Array() {
+			shown[entry.Str] = true
+		}
+	}
+	var kept []string
+	for _, entry := range list.Array() {
+		if entry.Type == gjson.String && !shown[entry.Str] {
+			entry.Raw = string(v.Whole(model.Value(entry.Raw)))
+		}
+		kept = append(kept, entry.Raw)
+	}
+	return model.Value("[" + strings.Join(kept, ",") + "]")
+}
+
 func (v *Veil) walk(at place, value gjson.Result) model.Value {
 	switch {
 	case v.withholds && at.isConfiguration:
@@ -106,7 +130,7 @@ func (v *Veil) walk(at place, value gjson.Result) model.Value {
 		return v.walkList(at, value)
 	case value.Type != gjson.String && value.Type != gjson.Number, value.Raw == `""`:
 		return model.Value(value.Raw)
-	case at.namesCredential(), at.isConfiguration && looksRandom(at.name, value.Str):
+	case at.namesCredential(), at.isConfiguration && (looksRandom(at.name, value.Str) || setsHeaders(at.name, value.Str)):
 		return v.Whole(model.Value(value.Raw))
 	}
 	hidden := v.walkString(at, value.Str)
@@ -126,11 +150,14 @@ func (v *Veil) walkString(at place, text string) string {
 			return hidden
 		}
 		return text
-	case v.withholds && spellsConfiguration.MatchString(text):
+	case v.withholds && (spellsConfiguration.MatchString(text) || freeText.MatchString(text)):
 		return Withheld
 	}
-	return v.hideForms(text)
+	return v.hideForms(scriptForms, v.hideForms(generalForms, text))
 }
+
+// freeText has words, as a snippet or a statement does. That is configuration in whichever field it lies.
+var freeText = regexp.MustCompile(`\pL.*\s+\S|\S\s+.*\pL`)
 
 func (v *Veil) walkMap(at place, value gjson.Result) model.Value {
 	at.isConfigMap = at.isConfigMap || value.Get("kind").Str == "ConfigMap"

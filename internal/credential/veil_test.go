@@ -50,6 +50,12 @@ func TestCredentialsNeverLeave(t *testing.T) {
 		file("token: |\n  one\n  canary\nport: 1\n"), file(`{"db": {"password": "canary"}}`), file("<password>canary</password>"),
 		file("requirepass canary\n"), file("-----BEGIN RSA PRIVATE KEY-----\ncanary\n-----END RSA PRIVATE KEY-----\n"),
 		file("env:\n  - name: DB_PASSWORD\n    value: canary\n"),
+		file("CREATE USER app WITH PASSWORD 'canary' LOGIN;"), file("ALTER USER b IDENTIFIED WITH caching_sha2_password BY 'canary';"),
+		file("define('DB_PASSWORD', 'canary');\n"), file("[OUTPUT]\n    HTTP_Passwd canary\n    Port 1\n"),
+		file(`<property name="password" value="canary"/>`), arguments(`["rabbitmqctl add_user app canary"]`),
+		variable("OTEL_EXPORTER_OTLP_HEADERS", "x-team=canary"),
+		{configMap, `.data .userlist.txt`, quote(`"app" "canary"`)},
+		{custom, `.metadata .annotations .snippet`, `"proxy_set_header X-Api-Key canary; gzip on;"`},
 		{configMap, `.data ..pgpass`, `"db:5432:shop:app:canary"`},
 		{configMap, `.data .admin-password`, `"canary"`},
 		{custom, `.spec .values .auth .rootPassword`, `"canary"`},
@@ -81,6 +87,8 @@ func TestOnlyMessagesWithholdPlainConfiguration(t *testing.T) {
 		{deployment, `.spec .containers [name="app"] .command`, `["plain"]`},
 		{custom, `.spec .values .auth .existingSecret`, `"plain"`},
 		{custom, `.spec .source .helm .valuesObject`, `{"replicas":"plain"}`},
+		{custom, `.spec .bootstrap .postInitSQL`, `["SELECT plain"]`},
+		{custom, `.metadata .annotations .snippet`, `"add_header X-Team plain;"`},
 		{custom, `.spec .postBuild .substitute .region`, `"plain"`},
 		{custom, `.spec .containers`, `[{"env":[{"name":"URL","value":"plain"}]}]`},
 		{custom, `.spec .manifest`, `{"kind":"ConfigMap","data":{"url":"plain"}}`},
@@ -99,6 +107,7 @@ func TestOnlyMessagesWithholdPlainConfiguration(t *testing.T) {
 func TestWhatIsNoCredentialStays(t *testing.T) {
 	for _, f := range []field{
 		{deployment, `.spec .replicas`, `3`},
+		{custom, `.spec .schedule`, `"*/5 3 * * *"`},
 		{deployment, `.spec .containers [name="envoy"] .image`, `"registry:5000/vault-token:1@sha256:0123456789abcdef0123456789abcdef"`},
 		{deployment, `.spec .containers [name="app"] .env [name="TOKEN"] .name`, `"TOKEN"`},
 		{deployment, `.spec .automountServiceAccountToken`, `false`},
@@ -125,6 +134,14 @@ func TestMasksTellValuesApart(t *testing.T) {
 	}
 	if got, want := strings.Join(shown, " "), `"masked#1" "masked#2" "amqp://app:masked#1@queue/shop"`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAnArgumentIsHiddenWithoutItsFlagToo(t *testing.T) {
+	veil, args := Mask(), arguments(`["--level","debug","--password","canary"]`)
+	shown := veil.Entries(args.object, model.PathOf(strings.Fields(args.elements)), `["debug","canary"]`, model.Value(args.behind(veil)))
+	if want := model.Value(`["debug","masked#1"]`); shown != want {
+		t.Errorf("got %s, want %s", shown, want)
 	}
 }
 
