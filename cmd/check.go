@@ -180,6 +180,9 @@ func (a *app) checkAgainst(
 			return report, err
 		}
 		trials[i].ReleaseNamespace, trials[i].Webhooks = o.release().Namespace, wanted[i].Webhooks
+		if m.Namespace != "" && m.Namespace != o.Namespace {
+			trials[i].OtherNamespace = o.Namespace
+		}
 		if m.Namespace == "" && o.Namespace == "" {
 			scope.Unplaced = append(scope.Unplaced, wanted[i].Object)
 		}
@@ -196,9 +199,6 @@ func (a *app) checkAgainst(
 	for i, m := range manifests {
 		row := &report.Objects[i]
 		row.Source = m.Source.File + ":" + strconv.FormatInt(m.Source.Line, 10)
-		if m.Generated {
-			row.Caveats = append(row.Caveats, "The server makes up the end of its name, so it can be created, but not applied.")
-		}
 		if failure := wanted[i].Failure; failure != nil {
 			row.Result, row.Reason, row.AsOf = model.VerdictUnknown, query.Text("it could not be read: "+failure.Error()), &report.Now
 		}
@@ -218,7 +218,7 @@ func (a *app) trialOf(m manifest.Manifest, wanted cluster.Wanted, flags model.De
 		return model.Trial{}, fmt.Errorf("%s:%d: %w", m.Source.File, m.Source.Line, err)
 	}
 	trial := model.Trial{Object: wanted.Object, Manifest: redacted.Response, Key: model.KeyFingerprint(key), Flags: flags}
-	trial.Unreadable = m.UnreadableSecret()
+	trial.Unreadable, trial.Generated, trial.OnlyInstalled = m.UnreadableSecret(), m.Generated, m.BesideTemplates
 	if wanted.Missing || m.Generated {
 		trial.Missing = model.Observed
 	}

@@ -334,6 +334,21 @@ func TestEffectsFollowWhatJoinsObjects(t *testing.T) {
 	}
 }
 
+func TestAColleaguesChangeIsOpenWhileItsDamageLasts(t *testing.T) {
+	const web, state = "/services/shop/web", `SELECT DISTINCT severity, state, quieted_by FROM findings WHERE did_harm AND NOT companion`
+	colleague := client{"eli@example.com", byHand.agent, byHand.query}
+	s := newShop(t)
+	s.patch("narrow", web, "{'spec':{'selector':{'tier':'front'}}}")
+	s.wait(time.Hour)
+	s.write(colleague, "patch", web, "{'spec':{'selector':{'app':'wbe'}}}")
+	s.noEndpoints()
+	s.ingested().expect(state, "medium open")
+	s.wait(time.Minute)
+	s.write(colleague, "patch", web, "{'spec':{'selector':{'app':'web'}}}")
+	s.endpoints("addresses", "web-1")
+	s.ingested().expect(state, "info fixed colleague")
+}
+
 func TestASleepIsAnOutageUnlessItIsAHabit(t *testing.T) {
 	var itself client
 	for name, c := range map[string]struct {

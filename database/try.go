@@ -54,11 +54,26 @@ func (s Source) retryWithoutUpgrade(ctx context.Context, trials []model.Trial, a
 	return err
 }
 
-func (s Source) tryEach(ctx context.Context, trials []model.Trial) (all []model.Prediction, err error) {
+// tryEach tries twice if the deploy turns out to pass over a CRD, whose objects then meet the one that is stored.
+func (s Source) tryEach(ctx context.Context, trials []model.Trial) ([]model.Prediction, error) {
+	all, err := s.tryUnder(ctx, trials, nil)
+	var passedOver []model.Object
+	for i, p := range all {
+		if p.Idle && trials[i].Object.IsCRD() {
+			passedOver = append(passedOver, trials[i].Object)
+		}
+	}
+	if len(passedOver) == 0 {
+		return all, err
+	}
+	return s.tryUnder(ctx, trials, passedOver)
+}
+
+func (s Source) tryUnder(ctx context.Context, trials []model.Trial, passedOver []model.Object) (all []model.Prediction, err error) {
 	// A CRD that is deployed along with its objects goes first, so it is the one that they meet.
 	known := newDefinitions()
 	for _, trial := range trials {
-		if trial.Object.IsCRD() {
+		if trial.Object.IsCRD() && !slices.Contains(passedOver, trial.Object) {
 			deployed := model.Observation{Kind: model.Snapshot, Bodies: model.Bodies{Response: trial.Manifest}}
 			if definition := analyze.Define([]model.Observation{deployed}); definition != nil {
 				known.byCRD[trial.Object] = definition

@@ -34,13 +34,14 @@ func (r release) rewrite(templates ...string) {
 	must(r.WriteFile(r.namespace+"/templates/all.yaml", strings.Join(templates, "\n---\n")))
 }
 
-func (r release) helm(verb string) (string, error) {
-	return r.Run(r.t.Context(), controlplane.Command{User: ci, Args: []string{"helm", verb, "shop", r.chart, "-n", r.namespace}})
+func (r release) helm(verb string, flags ...string) (string, error) {
+	args := append([]string{"helm", verb, "shop", r.chart, "-n", r.namespace}, flags...)
+	return r.Run(r.t.Context(), controlplane.Command{User: ci, Args: args})
 }
 
 // check returns the arguments that check the chart as it now is.
 func (r release) check(flags ...string) []string {
-	rendered := must(r.WriteFile(r.namespace+".yaml", must(r.helm("template"))))
+	rendered := must(r.WriteFile(r.namespace+".yaml", must(r.helm("template", "--include-crds"))))
 	return append([]string{"check", "-f", rendered, "-n", r.namespace}, flags...)
 }
 
@@ -145,5 +146,40 @@ func TestCheckDeletesOnlyWhatTheDeployedRevisionLists(t *testing.T) {
 		r.expectResults(d, map[string]string{"settings": "unchanged"})
 		must(r.helm(verb))
 		l.kubectl(admin, "get configmap extra -n "+r.namespace)
+	}
+}
+
+func TestCheckKnowsWhatAnUpgradeLeavesAsItIs(t *testing.T) {
+	l := startLab(t, controlplane.Options{})
+	job := func(image string) string {
+		return "{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: " +
+			"{helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded}}, " +
+			"spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: " + image + "}]}}}}"
+	}
+	// No controller runs the Job, so it stays as one that timed out does.
+	hooked := l.release("leftover", configMapNamed("settings", ""), job("app:1"))
+	if _, err := hooked.helm("upgrade", "--timeout=1s"); err == nil {
+		t.Fatal("the hook succeeded")
+	}
+	hooked.rewrite(configMapNamed("settings", ""), job("app:2"))
+
+	definition := func(fields string) string {
+		return "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: caches.example.com}, spec: {" +
+			"group: example.com, scope: Namespaced, names: {kind: Cache, plural: caches}, versions: [{name: v1, served: true, storage: true, " +
+			"schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {" + fields + "}}}}}}]}}"
+	}
+	must(l.WriteFile("defined/crds/cache.yaml", definition("size: {type: integer}")))
+	defined := l.release("defined", "{apiVersion: example.com/v1, kind: Cache, metadata: {name: main}, spec: {size: 1}}")
+	must(l.WriteFile("defined/crds/cache.yaml", definition("size: {type: integer}, tls: {type: boolean}")))
+	defined.rewrite("{apiVersion: example.com/v1, kind: Cache, metadata: {name: main}, spec: {size: 1, tls: true}}")
+	d := l.desk()
+	d.run("ingest", l.AuditLog())
+
+	hooked.expectResults(d, map[string]string{"settings": "unchanged", "migrate": "refused"})
+	defined.expectResults(d, map[string]string{"caches.example.com": "unchanged", "main": "refused"})
+	for r, refusal := range map[release]string{hooked: "field is immutable", defined: "field not declared in schema"} {
+		if _, err := r.helm("upgrade"); err == nil || !strings.Contains(err.Error(), refusal) {
+			t.Errorf("the upgrade in %s ended with %v", r.namespace, err)
+		}
 	}
 }

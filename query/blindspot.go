@@ -30,6 +30,10 @@ func (c PeriodCoverage) BlindSpots() []BlindSpot {
 			"take a snapshot (`fieldtrail snapshot`), or name the types that `fieldtrail coverage` shows whole.",
 			spell.Count(c.HiddenWrites, "write")))
 	}
+	if len(c.Unlogged) > 0 {
+		spots = append(spots, blindSpot("The log has rollouts, but not one write to the %s that made them. "+
+			"Have the audit policy log those (`fieldtrail policy`).", strings.Join(c.Unlogged, " or ")))
+	}
 	return append(spots, ofUnfinished(c.UnfinishedWrites)...)
 }
 

@@ -37,7 +37,7 @@ type Checked struct {
 	// Source is the manifest's file and line. It is empty for an object that the manifests lack.
 	Source string `json:"source"`
 	model.Aftermath
-	// Idle is set on a hook that the deploy does not run.
+	// Idle is set on what the deploy passes over, such as a hook that it does not run.
 	Idle bool `json:"-"`
 
 	deployer model.DeployerName

@@ -34,6 +34,8 @@ type PeriodCoverage struct {
 	HiddenWrites int `json:"-"`
 	// UnfinishedWrites were never seen to complete, and nothing shows their objects since.
 	UnfinishedWrites int `json:"unfinished_writes"`
+	// Unlogged are resources that must have been written, as their controllers show, and of which the log has no write at all.
+	Unlogged []string `json:"-"`
 	// NothingInScope is set if the evidence has no object in the scope, at any time.
 	NothingInScope bool `json:"nothing_in_scope"`
 	// NoBodies is set if every write is unseen, so that no override could show.
@@ -50,6 +52,11 @@ type LogCover struct {
 	Gaps  []LogGap `json:"gaps"`
 	// Log is zero if there is no event in the period.
 	Log LogPeriod `json:"-"`
+}
+
+// EndsEarly reports whether the log stops well before the period does.
+func (c LogCover) EndsEarly() bool {
+	return slices.ContainsFunc(c.Gaps, func(gap LogGap) bool { return gap.After.Equal(c.Log.LastEvent) })
 }
 
 // Share is the part of the period that the logs cover, averaged over the clusters.
@@ -90,11 +97,16 @@ func CoverageOf(ctx context.Context, source Source, filter Filter) (PeriodCovera
 	steps, err := one[struct {
 		First, Last time.Time
 		Unfinished  int
+		Rollouts    int
 	}](ctx, source, Statement{`
-		SELECT min(ts) AS first, max(ts) AS last, count(*) FILTER (outcome = 'unknown') AS unfinished
+		SELECT min(ts) AS first, max(ts) AS last, count(*) FILTER (outcome = 'unknown') AS unfinished,
+			count(*) FILTER (` + beginsRollout + `) AS rollouts
 		FROM steps WHERE ` + clause.HasHistory + ` AND ` + filter.Where(params, "ts"), params})
 	if err == nil && steps.Unfinished > 0 {
 		c.UnfinishedWrites, err = countUnfinished(ctx, source, filter)
+	}
+	if err == nil && steps.Rollouts > 0 {
+		c.Unlogged, err = unloggedOwners(ctx, source, filter)
 	}
 	if err == nil && steps.First.IsZero() {
 		c.NothingInScope, err = isEmptyScope(ctx, source, filter)
@@ -132,6 +144,18 @@ func (c *PeriodCoverage) addUnseen(ctx context.Context, source Source, filter Fi
 	anyChange, err := hasAny(ctx, source, "field_changes", filter.Where(params, "ts"), params)
 	c.NoBodies = !anyChange
 	return err
+}
+
+// beginsRollout picks the steps that only a write to the object's controller brings about.
+const beginsRollout = `created AND resource = 'replicasets'`
+
+func unloggedOwners(ctx context.Context, source Source, filter Filter) ([]string, error) {
+	params := Params{}
+	return Names(ctx, source, Statement{`
+		SELECT DISTINCT owner_resource AS name FROM internal.controller_facts
+		SEMI JOIN (FROM steps WHERE ` + beginsRollout + ` AND ` + filter.Where(params, "ts") + `) USING (object_id)
+		ANTI JOIN (SELECT DISTINCT cluster, resource AS owner_resource FROM writes) USING (cluster, owner_resource)
+		ORDER BY 1`, params})
 }
 
 func isEmptyScope(ctx context.Context, source Source, filter Filter) (bool, error) {

@@ -76,6 +76,19 @@ func (d document) firstLine() int64 {
 	return number
 }
 
+var sourceComment = regexp.MustCompile(`(?m)^# Source: (\S+)`)
+
+// template is the file of a chart from which Helm says that it has rendered the document, or "".
+func (d document) template() string {
+	if found := sourceComment.FindSubmatch(d.text); found != nil {
+		return string(found[1])
+	}
+	return ""
+}
+
+// isBesideTemplates recognises a file in the folder crds of a chart or a subchart.
+var isBesideTemplates = regexp.MustCompile(`^([^/]+/(charts/[^/]+/)*)?crds/`).MatchString
+
 // syntaxError matches the parser's fixed messages. Its others quote the text, which may be a Secret's.
 var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not|could not|found|mapping|block|control|invalid [a-z ]*UTF)[^"]*)$`)
 

@@ -3,6 +3,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -32,8 +33,10 @@ type Manifest struct {
 	Namespace, Name string
 	// Generated is set if the manifest has only a generateName. Name and Body then hold a stand-in for what the server will make of it.
 	Generated bool
-	Body      model.Value
-	Source    model.Source
+	// BesideTemplates is set if `helm template` says that it comes from a chart's folder crds.
+	BesideTemplates bool
+	Body            model.Value
+	Source          model.Source
 }
 
 // UnreadableSecret says why no server can decode a Secret, such as for a value that is not base64. It quotes no value.
@@ -136,14 +139,22 @@ func read(name string, r io.Reader) (manifests []Manifest, err error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB; split it", name, maxFileSize>>20)
 	}
+	template := ""
 	for _, d := range documents(withoutPreamble(text)) {
 		source := model.Source{File: name, Line: d.firstLine()}
 		body, line, err := d.toJSON()
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, line, err)
 		}
-		if manifests, err = appendObjects(manifests, body, source); err != nil {
+		found, err := appendObjects(nil, body, source)
+		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, source.Line, err)
+		}
+		// A file of several documents is named only above the first.
+		template = cmp.Or(d.template(), template)
+		for _, m := range found {
+			m.BesideTemplates = isBesideTemplates(template)
+			manifests = append(manifests, m)
 		}
 	}
 	return manifests, nil

@@ -114,7 +114,9 @@ type Judgement struct {
 	Harmful Value
 	// MendedBy is the write that took the harmful value away for good.
 	MendedBy string
-	Repair   bool
+	// Lasts is set while the harmful value stands, and its damage goes on.
+	Lasts  bool
+	Repair bool
 	// AlongWith is the symptom's recovery, where the repair is another write that came with that one.
 	AlongWith string
 }

@@ -39,6 +39,12 @@ type Trial struct {
 	Webhooks []string `json:"webhooks,omitempty"`
 	// Unreadable says why no server can decode the manifest, where its redaction hides that.
 	Unreadable string `json:"unreadable,omitempty"`
+	// Generated is set if the manifest's name stands in for one that the server makes up.
+	Generated bool `json:"generated,omitempty"`
+	// OtherNamespace is the one that the user gave, if the manifest names another.
+	OtherNamespace string `json:"other_namespace,omitempty"`
+	// OnlyInstalled is set on a CRD that a chart has beside its templates.
+	OnlyInstalled bool `json:"only_installed,omitempty"`
 	// ReleaseNamespace is that of the release that Flags name, if it is known. Installs is set if there is no such release yet.
 	ReleaseNamespace string `json:"release_namespace,omitempty"`
 	Installs         bool   `json:"installs,omitempty"`
@@ -70,7 +76,7 @@ type Prediction struct {
 	Style    DeployStyle
 	// Deployer is the application that has the object, if there is one.
 	Deployer DeployerName
-	// Idle is set on a hook that the deploy does not run.
+	// Idle is set on what the deploy passes over, such as a hook that it does not run.
 	Idle bool
 	// AsOf is the time of the object's last evidence; zero if there is none.
 	AsOf time.Time

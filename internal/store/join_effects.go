@@ -89,6 +89,7 @@ var (
 		r.text("path", v.Path.String())
 		r.text("harmful_value", string(v.Harmful))
 		r.text("mended_by", v.MendedBy)
+		r.boolean("lasts", v.Lasts)
 		r.boolean("repair", v.Repair)
 	})
 )

@@ -52,7 +52,7 @@ var argoCD = Tool{
 		Manager: argoManager, Memory: InAnnotation, Playable: true, Unattended: true, Prunes: true, AllPatchesApply: true,
 		MigratesClientSide: true, Lenient: true, KeepsWholeLists: true, ReplacesAs: argoControllerName,
 		ServerSide: argoServerSide, IsHook: isArgoHook, Replaces: argoReplaces, Recreates: argoRecreates, TakesOver: argoTakesOver,
-		RunsHook: runsArgoHook, Keeps: argoKeeps, AsksToPrune: argoAsksToPrune,
+		RunsHook: runsArgoHook, LeavesHook: leavesArgoHook, Keeps: argoKeeps, AsksToPrune: argoAsksToPrune,
 	},
 	Settings: Settings{
 		Group: argoGroup, Resource: "applications", Read: argoSettings, Shared: "argocd-cm", ReadShared: argoSharedRules,

@@ -34,6 +34,8 @@ type Deploys struct {
 	SkipsNoOps bool
 	// MigratesClientSide is set if, after a server-side apply, it takes over from whoever holds the last-applied annotation.
 	MigratesClientSide bool
+	// HoldsToNamespace is set if it refuses a manifest that names another namespace than it was given.
+	HoldsToNamespace bool
 	// Lenient is set if a client-side deploy has the server drop unknown fields, and not refuse them.
 	Lenient bool
 	// KeepsWholeLists is set if, in a custom resource, it cannot respect an ignore rule for just a part of a list.
@@ -49,6 +51,7 @@ type Deploys struct {
 	Stamps           func(Target) []Stamp
 	IsHook           func(Target) bool
 	RunsHook         func(Target) bool
+	LeavesHook       func(Target) bool
 	Keeps            func(Target) string
 	AsksToPrune      func(Target) bool
 	Skips            func(Target) string

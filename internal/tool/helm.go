@@ -16,6 +16,7 @@ const (
 	releaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
 	managedByLabel             = "app.kubernetes.io/managed-by"
 	helmHookAnnotation         = "helm.sh/hook"
+	helmHookPolicy             = "helm.sh/hook-delete-policy"
 )
 
 // helm keeps a record of each revision, in a Secret or a ConfigMap. A run is one revision.
@@ -26,7 +27,7 @@ var helm = Tool{
 		Read:    ReleaseOf,
 		Names:   []model.Path{annotationPath(releaseNameAnnotation)},
 		Notes:   []model.Path{annotationPath(releaseNamespaceAnnotation), labelPath("helm.sh/chart")},
-		Options: []string{helmHookAnnotation, "helm.sh/hook-weight", "helm.sh/hook-delete-policy", resourcePolicy},
+		Options: []string{helmHookAnnotation, "helm.sh/hook-weight", helmHookPolicy, resourcePolicy},
 	},
 	Runs: Runs{
 		KeptIn: model.Object.IsReleaseRecord, Follow: followRecord, Numbered: true,
@@ -36,7 +37,7 @@ var helm = Tool{
 		Manager: "helm", Memory: InRecord, Playable: true, Prunes: true,
 		ServerSide: repeatsLastMethod, Stamps: releaseStamps, IsHook: isHelmHook, Refuses: refuseForeignObject,
 		TakesOver: Target.isOwnUpdate,
-		RunsHook:  runsHelmHook, Keeps: keepsByPolicy,
+		RunsHook:  runsHelmHook, LeavesHook: leavesHelmHook, Keeps: keepsByPolicy,
 	},
 	Fixes: Fixes{
 		Source:     "the chart or values of the release %s",
@@ -90,7 +91,9 @@ func refuseForeignObject(g Target) string {
 	const adoption = "; Helm adopts it only with --take-ownership"
 	owner := ReleaseOf(g.Live)
 	switch {
-	case g.Live == model.Absent || !g.Adopts:
+	case g.Live != model.Absent && isHelmHook(g) && leavesHelmHook(g) && !g.ServerSide:
+		return "it is a hook that its last run left, and its " + helmHookPolicy + " lacks before-hook-creation; delete it first"
+	case g.Live == model.Absent || !g.Adopts || isHelmHook(g):
 		return ""
 	case owner.Name == "":
 		return "it exists and belongs to no release" + adoption

@@ -31,7 +31,7 @@ var helmRelease = Tool{
 		AwaitsChange: true,
 		ServerSide:   helmReleaseServerSide, Stamps: releaseStamps, IsHook: isHelmHook, TakesOver: helmReleaseTakesOver,
 		Exempts:  exemptFromCorrection,
-		RunsHook: runsHelmHook, Keeps: keepsByPolicy,
+		RunsHook: runsHelmHook, LeavesHook: leavesHelmHook, Keeps: keepsByPolicy,
 	},
 	Settings: Settings{
 		Group: helmReleaseGroup, Resource: "helmreleases", Title: "HelmRelease of", Read: helmReleaseSettings,

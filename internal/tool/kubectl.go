@@ -14,7 +14,7 @@ var kubectl = Tool{
 	Runs:    Runs{Pause: 2 * time.Second, ActionOf: kubectlCommand},
 	Deploys: Deploys{
 		Manager: model.ServerSideManager, ClientSideManager: model.ClientSideManager, Memory: InAnnotation, Playable: true,
-		MigratesClientSide: true,
+		MigratesClientSide: true, HoldsToNamespace: true,
 	},
 	Fixes: Fixes{TakesFlags: true, ServerSide: Switch{Advice: "`--server-side`"}, Tested: true},
 }

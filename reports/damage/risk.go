@@ -32,7 +32,10 @@ func (i Incident) tellRisk() prose.Phrase {
 		doubt := prose.Say("It was put right, but the log cannot show whether {} will do it again.", say.Name(i.cause.Actor()))
 		return prose.Join(" ", doubt, outlook)
 	}
-	return prose.Join(" ", prose.Plain("It is fixed: the next deploy will not do the same."), outlook)
+	if len(outlook) > 0 {
+		return prose.Join(" ", prose.Plain("It was put right, but the repair departs from the manifest."), outlook)
+	}
+	return prose.Plain("It is fixed: the next deploy will not do the same.")
 }
 
 func (i Incident) tellWhatIsOpen(f query.Finding, outlook prose.Phrase) prose.Phrase {

@@ -123,8 +123,12 @@ func (i Incident) tellExtent(damage []query.Effect) prose.Phrase {
 	end := "the period ends"
 	for _, log := range i.words.Logs {
 		endsEarlier := !log.Log.LastEvent.IsZero() && !log.Log.LastEvent.After(to)
-		if !ended && log.Cluster == damage[0].Cluster && endsEarlier {
-			to, end = log.Log.LastEvent, "the log ends"
+		if ended || log.Cluster != damage[0].Cluster || !endsEarlier {
+			continue
+		}
+		// A period's last event need not be the log's.
+		if to = log.Log.LastEvent; i.words.Asked.Until.IsZero() || log.EndsEarly() {
+			end = "the log ends"
 		}
 	}
 	what, lasting := i.befell(damage), "for"

@@ -110,6 +110,9 @@ func (q *inquiry) judgementsOn(d *damage) (judgements []model.Judgement) {
 		return judgements
 	}
 	harm := model.Judgement{Object: d.cause.Object, AuditID: d.cause.AuditID}
+	// Whether the others last depends on how far the log goes.
+	surelyLasts := d.lasts() && d.showsAt.IsZero() && d.lapsesAt.IsZero() && !symptom.Of(d.Effect).Startup
+	harm.Lasts = surelyLasts && d.cause.rewrittenBy == nil
 	// No manifest holds a change by hand, so nothing brings it back.
 	if repaired && d.cause.ByHand() && d.recovery.Object == d.cause.Object && touches(d.recovery, d.cause) {
 		harm.MendedBy = d.recovery.AuditID

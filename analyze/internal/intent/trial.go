@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
@@ -42,11 +43,14 @@ func (d *Deployers) Try(trial model.Trial) *Attempt {
 	}
 	target := tool.Target{DeployStyle: a.Style, Upgrade: tool.Upgrade{Installs: trial.Installs}, Manifest: trial.Manifest}
 	neverHeardOf := !d.subject.Alive() && d.subject.Deletion() == nil
-	unmet := a.unmetPrecondition(trial.Manifest)
+	unmet := cmp.Or(a.unmetPrecondition(trial.Manifest), a.clientsObjection(trial))
 	switch {
 	case target.IsIdleHook():
 		a.Verdict, a.Evidence, a.Idle = model.VerdictUnchanged, model.Replayed, true
 		a.Reason = "it is a hook that this deploy does not run"
+	case trial.OnlyInstalled && a.tool().Releases() && !a.tool().Deploys.Unattended && (a.subject.Alive() || !trial.Installs):
+		a.Verdict, a.Evidence, a.Idle = model.VerdictUnchanged, model.Replayed, true
+		a.Reason = "it is in the chart's folder crds, which " + a.tool().Title + " installs once and never upgrades"
 	case unmet != "":
 		a.Evidence = model.Replayed
 		a.refuse(unmet)
@@ -146,7 +150,7 @@ func (d *Deployers) likeliest(manifest model.Value) *Intent {
 func (a *Attempt) play(trial model.Trial) {
 	schema, values := a.subject.Grades()
 	a.Evidence = schema.Weakest(cmp.Or(values, trial.Missing, model.Replayed)).Weakest(model.Replayed)
-	if schema == model.Inferred && a.subject.Whole() {
+	if schema == model.Inferred && a.subject.Whole() && !trial.Object.IsCRD() {
 		a.caveat("Its CRD is not in the evidence, so defaults and the keys of lists may be missed.")
 	}
 	unknownField := a.unknownField(trial.Manifest)
@@ -175,16 +179,19 @@ func (a *Attempt) play(trial model.Trial) {
 	if !a.passesValidation(deploy, unknownField) {
 		return
 	}
-	play, isHook := deploy.Play, deploy.Target(a.stored()).IsHook()
+	target := deploy.Target(a.stored())
+	play, isHook := deploy.Play, target.IsHook() && !target.MeetsLeftoverHook()
 	if isHook {
 		play = deploy.PlayHook
 	}
 	played, err := play(a.subject.Document())
-	if err != nil {
+	switch {
+	case err != nil && a.Style.ServerSide && schema != model.Inferred && strings.Contains(err.Error(), "duplicate entries for key"):
+		a.refuse(err.Error()) // the server runs the same code
+		return
+	case err != nil:
 		a.Reason = "the manifest does not fit the schema: " + err.Error()
 		return
-	}
-	switch {
 	case played.Refusal != nil:
 		a.refuse(played.Refusal.Reason)
 	case played.Refused():

@@ -31,12 +31,12 @@
 -- origin_id: The same for all deleted or stuck objects that have one cause: the audit ID of the first write that set them off.
 
 -- A write that mended damage overrode nobody's wish: if the next deploy would undo it, a drift says so.
--- And no advice may be to keep a value that did harm.
-SELECT * EXCLUDE (judged_object, judged_write, repair, mended_by, harmful_paths, is_repair, is_mended) REPLACE (
-    if(is_repair, 'info', severity) AS severity,
-    if(is_repair, coalesce(quieted_by, 'repair'), quieted_by) AS quieted_by,
-    if(is_repair OR is_mended, 'fixed', state) AS state,
-    if(is_mended, mended_by, fixed_by) AS fixed_by,
+-- And no advice may be to keep a value that did harm. While that harm goes on, its finding is neither routine nor fixed.
+SELECT * EXCLUDE (judged_object, judged_write, repair, mended_by, lasts, harmful_paths, is_repair, is_mended, still_harms) REPLACE (
+    CASE WHEN is_repair THEN 'info' WHEN still_harms AND severity = 'info' THEN 'medium' ELSE severity END AS severity,
+    CASE WHEN is_repair THEN coalesce(quieted_by, 'repair') WHEN NOT still_harms THEN quieted_by END AS quieted_by,
+    CASE WHEN is_repair OR is_mended THEN 'fixed' WHEN still_harms THEN 'open' ELSE state END AS state,
+    CASE WHEN is_mended THEN mended_by WHEN NOT still_harms THEN fixed_by END AS fixed_by,
     CASE
         WHEN is_repair THEN NULL
         WHEN did_harm THEN 'This value did harm. Put back the one that stood before it, and keep it out of the manifest.'
@@ -44,11 +44,12 @@ SELECT * EXCLUDE (judged_object, judged_write, repair, mended_by, harmful_paths,
     END AS advice)
 FROM (
     SELECT *, repair AND kind <> 'drift' AS is_repair, coalesce(list_contains(harmful_paths, path), false) AS did_harm,
-        did_harm AND mended_by IS NOT NULL AS is_mended
+        did_harm AND mended_by IS NOT NULL AS is_mended, did_harm AND lasts AND kind = 'override' AS still_harms
     FROM (SELECT COLUMNS(lambda name: name <> 'did_harm') FROM internal.finding_rows) f
     LEFT JOIN (
         SELECT object_id AS judged_object, audit_id AS judged_write,
-            bool_and(repair) AS repair, min(mended_by) AS mended_by, list(path) FILTER (NOT repair) AS harmful_paths
+            bool_and(repair) AS repair, min(mended_by) AS mended_by, bool_or(lasts) AS lasts,
+            list(path) FILTER (NOT repair) AS harmful_paths
         FROM internal.judgements GROUP BY ALL
     ) ON judged_object = f.object_id AND judged_write = if(f.kind IN ('override', 'drift', 'deleted'), f.audit_id, NULL)
 )
