@@ -53,8 +53,9 @@ func (a *app) fix(ctx context.Context, source query.Source, prefix, namespace st
 	if len(fixes[0].Steps) > 0 {
 		a.sayf("The steps fit the object as of %s.", spell.Moment(fixes[0].AsOf))
 	}
-	// The steps for a deletion bring back all that it took.
-	if others := len(row.Objects()) - 1; others > 0 && row[0].Workload == nil && row[0].Kind != model.KindDeleted {
+	// The steps for a deletion bring back all that it took, or release all that it waits for.
+	coversAll := row[0].Kind == model.KindDeleted || row[0].Row().AwaitsOthers()
+	if others := len(row.Objects()) - 1; others > 0 && row[0].Workload == nil && !coversAll {
 		a.sayf("The same is on %s; %s has an id for each.", spell.Count(others, "more object"), a.suggest("findings", prefix))
 	}
 	return nil

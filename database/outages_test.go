@@ -80,7 +80,9 @@ func outageStories(t *testing.T, recording string) []outageStory {
 
 func TestRecordedOutagesNameTheRightWriteOrNone(t *testing.T) {
 	t.Parallel()
-	sets := []string{"outages", "more-outages", "subtle-outages", "remote-outages", "plain-outages", "indirect-outages", "quiet-days"}
+	sets := []string{
+		"outages", "more-outages", "subtle-outages", "remote-outages", "plain-outages", "indirect-outages", "everyday-outages", "quiet-days",
+	}
 	for _, recording := range sets {
 		log := recorded(t, recording+"/audit.jsonl.gz")
 		for policy := range auditPolicies {
@@ -93,6 +95,17 @@ func TestRecordedOutagesNameTheRightWriteOrNone(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestWhatKubernetesDoesForAnOwnerIsChargedToItsRoot(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t, Options{}).ingested(recorded(t, "everyday-outages/audit.jsonl.gz"))
+	d.expect(`SELECT DISTINCT proof, w.verb, w.name FROM effects e LEFT JOIN writes w USING (audit_id) WHERE e.namespace = 'b-restore'`,
+		"collected create db-conn")
+	d.expect(`SELECT resource, cause, contains(detail, 'held by example.com/flush-logs') FROM internal.joined_findings
+		WHERE kind = 'stuck' AND namespace = 'b-foreground' ORDER BY resource`,
+		"deployments dependents true", "pods", "replicasets dependents true")
+	d.expect(`SELECT count(*) FROM rollouts WHERE namespace = 'b-foreground'`, "0")
 }
 
 func TestEffectsDoNotDependOnHowTheLogArrives(t *testing.T) {

@@ -175,6 +175,13 @@ func TestFixEndsALoopAndAStuckDeletion(t *testing.T) {
 	l.patchAsOperator(held.url(), controlplane.MergePatch, `{"metadata":{"finalizers":["example.com/first","example.com/second"]}}`)
 	must(l.Do(t.Context(), controlplane.Request{User: oncall, Method: "DELETE", Path: "/api/v1/namespaces/held/configmaps"}))
 
+	owning := l.deployer("owning", kubectlServer, checkedConfigMap)
+	owning.mustDeploy()
+	l.kubectl(ci, "create -n owning -f -", fmt.Sprintf(`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {
+		"name": "child", "finalizers": ["example.com/child"],
+		"ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": "settings", "blockOwnerDeletion": true, "uid": %s}]}}`,
+		gjson.GetBytes(owning.stored(), "metadata.uid").Raw))
+
 	claimed := l.deployer("claimed", kubectlServer, checkedConfigMap)
 	uids := map[string]string{}
 	for _, owner := range []string{"site", "site-copy"} {
@@ -192,11 +199,17 @@ func TestFixEndsALoopAndAStuckDeletion(t *testing.T) {
 	expectText(t, w.followFix(claimed, "kind = 'loop'").Get("title").Str, "serviceaccount/site-copy")
 	issue("site")
 	w.await(0, "kind = 'stuck'")
+	l.kubectl(admin, "delete configmap settings -n owning --cascade=foreground --wait=false")
+	l.kubectl(admin, "wait --for=jsonpath={.metadata.deletionTimestamp} configmap/child -n owning --timeout=2m")
 
 	// The namespace controller waits five seconds before it deletes anything.
 	time.Sleep(time.Minute + 7*time.Second)
 	issue("site")
 	w.expectNothingOpen("claimed")
+
+	w.await(2, "kind = 'stuck' AND namespace = 'owning'")
+	w.followFix(owning, "kind = 'stuck' AND cause = 'dependents'")
+	l.kubectl(admin, "wait --for=delete configmap/settings -n owning --timeout=2m")
 
 	w.await(2, "kind = 'stuck' AND other_username = '"+string(ci)+"'")
 	w.followFix(ending, "kind = 'stuck' AND resource = 'namespaces'")

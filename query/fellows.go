@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fieldtrail/fieldtrail/internal/finding"
 	"github.com/fieldtrail/fieldtrail/internal/fix"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 )
@@ -46,12 +47,15 @@ func addFellows(ctx context.Context, source Source, s *fix.Situation) error {
 
 func fellowsOf(ctx context.Context, source Source, s fix.Situation) ([]Finding, error) {
 	params := Params{"cluster": s.Object.Cluster}
+	const sameOrigin = `finding_id <> $finding_id AND origin_id IN (SELECT origin_id FROM findings WHERE finding_id = $finding_id)`
 	var sharing string
 	switch {
 	case s.Kind == model.KindDeleted:
 		params["finding_id"] = s.ID
-		sharing = `kind = 'deleted' AND finding_id <> $finding_id
-			AND origin_id IN (SELECT origin_id FROM findings WHERE finding_id = $finding_id)`
+		sharing = `kind = 'deleted' AND ` + sameOrigin
+	case s.Cause == model.CauseDependents:
+		params["finding_id"], params["foreground"] = s.ID, string(finding.ForegroundFinalizer)
+		sharing = `kind = 'stuck' AND old_value::VARCHAR <> $foreground AND ` + sameOrigin
 	case s.Cause == model.CauseContent:
 		params["namespace"] = s.Object.Name
 		sharing = `kind = 'stuck' AND namespace = $namespace`

@@ -19,6 +19,8 @@ var stuck = entry{
 		switch {
 		case r.awaitsDiscovery():
 			return r.say(deleted + ", but the server cannot list all that is in it: {detail}.")
+		case r.Cause == model.CauseDependents:
+			return r.say(deleted + ", but it waits for what it owns: {detail}.")
 		case builtIn && r.Detail != "":
 			return r.say(deleted + ", but the finalizer {old} holds it while it is in use by {detail}.")
 		case r.Cause == model.CauseContent && r.Detail != "":
@@ -47,6 +49,11 @@ var stuck = entry{
 	},
 }
 
+// AwaitsOthers recognises a stuck object that only waits for others, in it or owned by it, to go.
+func (r Row) AwaitsOthers() bool {
+	return r.Cause == model.CauseContent || r.Cause == model.CauseDependents
+}
+
 // awaitsDiscovery recognises a namespace that waits for an aggregated API which does not answer.
 func (r Row) awaitsDiscovery() bool {
 	return r.Cause == model.CauseContent && strings.Contains(r.Detail, "Discovery failed")
@@ -66,7 +73,7 @@ func NameWorkload(workload model.Object) string {
 
 // Controller returns the workload that a stuck finding names, if it names one.
 func (r Row) Controller() (workload model.Object, named bool) {
-	if r.Kind != model.KindStuck || r.Cause == model.CauseContent {
+	if r.Kind != model.KindStuck || r.AwaitsOthers() {
 		return workload, false
 	}
 	object, namespace, named := strings.Cut(r.Detail, " in ")
@@ -79,6 +86,9 @@ type Finalizer struct {
 	// Wait says what ends it in the ordinary way, and Undone what removing it by hand leaves undone.
 	Wait, Undone string
 }
+
+// ForegroundFinalizer holds an object until all that it owns has gone.
+const ForegroundFinalizer model.Value = `"foregroundDeletion"`
 
 var builtInFinalizers = map[model.Value]Finalizer{
 	`"kubernetes.io/pvc-protection"`: {
@@ -101,7 +111,7 @@ var builtInFinalizers = map[model.Value]Finalizer{
 		"The pod goes once the Job controller has counted it, so see that kube-controller-manager runs.",
 		"Without the finalizer, the Job never counts this pod as succeeded or failed.",
 	},
-	`"foregroundDeletion"`: {
+	ForegroundFinalizer: {
 		"The object goes once all that it owns has gone, so end what holds those objects.",
 		"Without the finalizer, it goes first, and they are deleted afterwards.",
 	},

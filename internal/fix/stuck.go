@@ -9,15 +9,15 @@ import (
 
 // releaseStuck lets a deleted object go: by getting its finalizer's controller to run, or else without it.
 func releaseStuck(s Situation) []Fix {
-	if s.Cause == model.CauseContent {
+	if s.AwaitsOthers() {
 		return []Fix{releaseContent(s)}
 	}
 	return []Fix{reviveController(s), removeFinalizer(s)}
 }
 
-// releaseContent removes the finalizers that hold the objects of a namespace.
+// releaseContent removes the finalizers that hold the objects for which a namespace or an owner waits.
 func releaseContent(s Situation) Fix {
-	fix := Fix{Title: "If their controllers cannot be got to run: remove the finalizers that hold the objects in it"}
+	fix := Fix{Title: "If their controllers cannot be got to run: remove the finalizers that hold the objects for which it waits"}
 	for _, held := range s.Fellows {
 		// Removing one finalizer moves those after it, so each object gets one step at a time.
 		if slices.ContainsFunc(fix.Steps, func(step Step) bool { return slices.Contains(step.Run, kubectlOn("patch", held.Object)[2]) }) {
@@ -30,7 +30,10 @@ func releaseContent(s Situation) Fix {
 			fix.note(note)
 		}
 	}
-	fix.note("Never remove the namespace's own finalizer: its objects would stay in storage, and return with the next namespace of that name.")
+	if s.Object.IsNamespace() {
+		fix.note("Never remove the namespace's own finalizer: its objects would stay in storage, " +
+			"and return with the next namespace of that name.")
+	}
 	return fix
 }
 

@@ -44,6 +44,8 @@ const (
 	ProofField Proof = "field"
 	// ProofRemoved is a write that took away the very thing that is missing.
 	ProofRemoved Proof = "removed"
+	// ProofCollected is a write that gave the missing object an owner which is not there, so that the garbage collector took it.
+	ProofCollected Proof = "collected"
 	// ProofNewPods is the only write that the pods which fail have, and the last that worked did not.
 	ProofNewPods Proof = "new-pods"
 	// ProofUndone is a write whose undoing ended the symptom.

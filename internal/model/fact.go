@@ -103,6 +103,8 @@ const (
 	RoleCalled Role = "called"
 	// RoleRival is another workload of the namespace, where the room in a quota or on the nodes has run out.
 	RoleRival Role = "rival"
+	// RoleNeighbour is a workload whose pods a pod must, or must not, run beside.
+	RoleNeighbour Role = "neighbour"
 	// RoleKeeper is a workload whose account keeps the object up: it renews a Secret, or opens a pod's readiness gate.
 	RoleKeeper Role = "keeper"
 )
@@ -157,6 +159,8 @@ type Symptom struct {
 	FailedRunAt time.Time `json:"FailedRunAt,omitzero"`
 	// LimitedBy is the write that gave this very pod its memory limit, where its template did not.
 	LimitedBy string `json:"LimitedBy,omitempty"`
+	// Webhook gave this very pod the image that cannot be pulled.
+	Webhook string `json:"Webhook,omitempty"`
 	// LastPods were the last to serve a Service.
 	LastPods []string  `json:"LastPods,omitempty"`
 	Refusals *Refusals `json:"Refusals,omitempty"`

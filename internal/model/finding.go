@@ -211,6 +211,7 @@ const (
 	CauseMissingOwner          Cause = "missing-owner"          // the object was given an owner that is not there
 	CauseMoved                 Cause = "moved"                  // a release deleted an object that had moved to another
 	CauseRepeated              Cause = "repeated"               // a program deletes the object each time that it is back
+	CauseDependents            Cause = "dependents"             // a deletion in the foreground waits for objects that other finalizers hold
 	CauseControllerDeleted     Cause = "controller-deleted"     // the workload of the finalizer's controller is gone
 	CauseControllerStopped     Cause = "controller-stopped"     // it is scaled to zero
 	CauseControllerUnavailable Cause = "controller-unavailable" // its pods do not run

@@ -42,11 +42,11 @@ func (tx *Tx) AddJoinedFindings(findings []model.ObjectFinding, deletions []mode
 	}
 }
 
-// Charge replaces a deletion that Kubernetes carried out with the write that set it off. It leaves any other as it is.
+// Charge replaces a deletion that Kubernetes carried out with the delete that set it off. It leaves any other as it is.
 func (tx *Tx) Charge(ctx context.Context, object model.Object, deletion *model.Authorship) error {
 	return scan(ctx, tx.conn, `
 		SELECT coalesce(audit_id, ''), coalesce(manager, ''), coalesce(username, ''), coalesce(principal, '')
-		FROM internal.deletions WHERE object_id = ? AND carried_out_by = ?`,
+		FROM internal.deletions WHERE object_id = ? AND carried_out_by = ? AND target_id <> object_id`,
 		[]any{object.ID(), deletion.AuditID},
 		[]any{&deletion.AuditID, &deletion.Manager, &deletion.Username, &deletion.Principal}, func() {})
 }

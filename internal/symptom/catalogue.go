@@ -91,7 +91,7 @@ var catalogue = []Kind{
 		Effect: model.EffectImagePull, Reasons: []string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"},
 		Label: "ImagePullBackOff", One: "could not pull its image", Many: "could not pull their image", Patience: oneRetry, Eloquent: true,
 		Clues: slices.Concat(
-			[]Clue{{Field: WholeImage}, {Says: "pull policy of Never", Field: "imagePullPolicy"}},
+			[]Clue{{Field: WholeImage}, {Role: model.RoleGoverned, Admits: true}, {Says: "pull policy of Never", Field: "imagePullPolicy"}},
 			pullCredentials("authoriz"), pullCredentials("denied"), pullCredentials("credentials"), pullCredentials("Forbidden"),
 		),
 	},
@@ -105,6 +105,7 @@ var catalogue = []Kind{
 			{Says: "affinity", Resource: "nodes", Field: "metadata.labels"},
 			{Says: "affinity", Field: "nodeSelector"},
 			{Says: "affinity", Field: "affinity"},
+			{Says: "affinity rules", Role: model.RoleNeighbour},
 			{Says: "topology spread", Field: "topologySpreadConstraints"},
 			{Says: "free ports", Field: "hostPort"},
 			{Says: "Insufficient", Field: "resources.requests", Way: Raised},

@@ -43,6 +43,8 @@ type Clue struct {
 	// Field is a part of the path, without its list items. If it is empty, any change counts.
 	Field string
 	Way   Way
+	// Admits is set if the changed object must configure the webhook that rewrote what the symptom is about.
+	Admits bool
 	// Lingers is set if the change can strike long after pods have run well with it.
 	Lingers bool
 	// Delayed is set if it strikes within minutes, though pods are ready at first.
@@ -103,6 +105,9 @@ func LacksRoomOnNodes(message string) bool {
 	says := func(words string) bool { return strings.Contains(message, words) }
 	return slices.ContainsFunc([]string{"Insufficient", "Too many pods", "free ports", "preempting"}, says)
 }
+
+// BlamesNeighbours recognises the scheduler's words for a pod that other pods' places keep out.
+func BlamesNeighbours(message string) bool { return strings.Contains(message, "affinity rules") }
 
 // BlamesRegistry recognises a pull that failed before the registry looked for the tag: it was turned away, or did not get through.
 func BlamesRegistry(message string) bool {

@@ -25,6 +25,7 @@ var proofs = map[model.Proof]string{
 	model.ProofNamed:     "It is known as the cause because the message names what it changed.",
 	model.ProofField:     "It is known as the cause because it changed what such a symptom is about.",
 	model.ProofRemoved:   "It is known as the cause because it took away what was then missing.",
+	model.ProofCollected: "It is known as the cause because it named an owner that is not there, so the garbage collector took the object.",
 	model.ProofNewPods:   "It is known as the cause because only pods made after it fail, and no other write sets them apart.",
 	model.ProofUndone:    "It is known as the cause because the damage ended when it was taken back.",
 	model.ProofInStep:    "It is known as the cause because the pods failed while the Service that they call was down.",

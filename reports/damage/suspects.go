@@ -34,6 +34,7 @@ var relations = map[model.Role]string{
 	model.RoleReferenced:  "refers to",
 	model.RoleCalled:      "has the address of",
 	model.RoleRival:       "competes for room with",
+	model.RoleNeighbour:   "is placed by the pods of",
 	model.RoleKeeper:      "is kept up by",
 	model.RoleGoverned:    "is bound by",
 	model.RoleScaled:      "is scaled by",

@@ -41,6 +41,9 @@ func (p Report) tellFellows(lead query.FoldedFinding) prose.Phrase {
 	if len(names) == 0 {
 		return nil
 	}
+	if lead.Kind == model.KindStuck { // each may be held by another finalizer
+		return prose.Say("That deletion is also stuck at {}.", prose.List(say.Abridged(names, 5)...))
+	}
 	return prose.Say("The same befell {}.", prose.List(say.Abridged(names, 5)...))
 }
 

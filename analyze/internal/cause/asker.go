@@ -64,7 +64,7 @@ func (v *verdict) heedUnseenAskers() {
 		v.proof, v.grade = model.ProofUndone, model.Inferred
 	default:
 		v.cause, v.proof, v.trigger = nil, "", ""
-		v.suspects = append(askers, slices.DeleteFunc(v.suspects, mayHaveAsked)...)
+		v.suspects = slices.Concat(askers, slices.DeleteFunc(v.suspects, mayHaveAsked))
 	}
 }
 

@@ -85,11 +85,7 @@ func (q *inquiry) deletionsIn(namespace string) (deletions []model.Deletion) {
 			if ended.Ending == nil || ended.Ending.AuditID == "" || !ended.Ending.WithDefinition && !ended.Ending.MayEmptyNamespaces() {
 				continue
 			}
-			var adoption *model.Ending
-			if loss := t.lossAt(ended.Ending.At); loss != nil {
-				adoption = loss.Adoption
-			}
-			found, explained := q.cascadeOf(t, ended, adoption)
+			found, explained := q.cascadeOf(t, ended, t.adoptionBefore(ended))
 			if !explained || !found.origin.Known() {
 				continue
 			}
@@ -113,11 +109,20 @@ func isMadeByKubernetes(t *thing, ended *model.Profile) bool {
 	return everywhere || t.IsFromTemplate() || t.Resource == "endpoints" || t.Resource == "endpointslices"
 }
 
-func (t *thing) lossAt(at time.Time) *model.Loss {
+// adoptionBefore returns the last write that gave the object an owner in a life that has ended, or nil.
+func (t *thing) adoptionBefore(ended *model.Profile) *model.Ending {
 	for _, loss := range t.losses {
-		if loss.Draft.At.Equal(at) {
-			return loss
+		if loss.Draft.At.Equal(ended.Ending.At) {
+			return loss.Adoption
 		}
+	}
+	return nil
+}
+
+// fatalAdoption returns the write that had the object collected by naming an owner that is not there, or nil.
+func (q *inquiry) fatalAdoption(t *thing, ended *model.Profile) *model.Edit {
+	if found, _ := q.cascadeOf(t, ended, t.adoptionBefore(ended)); found.missingOwner {
+		return deletionOf(t.Object, &found.origin)
 	}
 	return nil
 }

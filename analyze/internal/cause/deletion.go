@@ -151,6 +151,10 @@ func (q *inquiry) deletionsInUse(t *thing) (found []*damage) {
 			d.EndedAt = until
 		}
 		d.blameRemoval(origin.edit(), origin.object)
+		if adoption := q.fatalAdoption(t, ended); adoption != nil && adoption.AuditID != "" {
+			d.blameRemoval(adoption, t)
+			d.proof = model.ProofCollected
+		}
 		d.recovery = q.recreationOf(t, d, user)
 		if user != nil {
 			d.workload, d.Reason = user, "InUse"

@@ -66,7 +66,7 @@ func weigh(d *damage, s *suspect, links []link) (best evidence) {
 
 // followClue reports whether a suspect is a change that the clue describes.
 func followClue(clue symptom.Clue, d *damage, s *suspect) evidence {
-	if !strings.Contains(d.Message, clue.Says) || !isAbout(clue, s.link) {
+	if !strings.Contains(d.Message, clue.Says) || !isAbout(clue, s.link) || clue.Admits && !s.link.hasAlias(d.Webhook) {
 		return evidence{}
 	}
 	found := evidence{strength: aboutIt}

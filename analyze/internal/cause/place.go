@@ -22,6 +22,11 @@ type thing struct {
 	recordWrites []*model.RecordWrite
 }
 
+// hasAlias reports whether the server's messages have ever called the object by a name.
+func (t *thing) hasAlias(name string) bool {
+	return slices.ContainsFunc(t.profiles, func(profile *model.Profile) bool { return slices.Contains(profile.Aliases, name) })
+}
+
 // lastBy returns the last profile that had begun by a moment, even if it had ended too. It is nil if there is none.
 func (t *thing) lastBy(at time.Time) *model.Profile {
 	if profiles := t.until(at); len(profiles) > 0 {

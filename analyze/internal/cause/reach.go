@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fieldtrail/fieldtrail/internal/model"
+	"github.com/fieldtrail/fieldtrail/internal/symptom"
 )
 
 // link is an object on which something that was hit depends.
@@ -22,6 +23,11 @@ type link struct {
 
 // own reports whether the link is what was hit, or the workload that made it.
 func (l link) own() bool { return l.via.Role == "" }
+
+// isDeadEnd reports whether it matters only that the link runs, or where, and not what it depends on in turn.
+func (l link) isDeadEnd() bool {
+	return l.via.Role == model.RoleKeeper || l.via.Role == model.RoleNeighbour
+}
 
 // isAggregated reports whether the link is a ClusterRole whose rules are gathered into another.
 func (l link) isAggregated() bool { return l.via.Role == model.RoleRules && l.via.Selector != "" }
@@ -52,7 +58,7 @@ func (q *inquiry) reach(d *damage, at time.Time) []link {
 	}
 	// A pod's own references may differ from what its workload's template says by now.
 	for _, r := range d.References {
-		if r.Role != model.RoleOwner && r.Role != model.RoleCalled {
+		if r.Role != model.RoleOwner && r.Role != model.RoleCalled && w.heeds(r) {
 			w.follow(workload, r)
 		}
 	}
@@ -87,7 +93,7 @@ func picksNodes(r model.Reference) bool { return r.Role == model.RoleNode }
 func (w *walk) finish() []link {
 	const longestChain = 5
 	for i := 0; i < len(w.links); i++ {
-		if l := w.links[i]; len(l.chain) < longestChain && l.via.Role != model.RoleKeeper {
+		if l := w.links[i]; len(l.chain) < longestChain && !l.isDeadEnd() {
 			w.addDependencies(l)
 			w.addGovernors(l)
 		}
@@ -126,8 +132,10 @@ func (w *walk) addDependencies(from link) {
 // leadsOn keeps a walk from straying into what cannot bear on the symptom.
 func (w *walk) leadsOn(from link, r model.Reference) bool {
 	switch {
-	case r.Role.Governs(), r.Role == model.RoleCalled:
+	case r.Role.Governs(), r.Role == model.RoleCalled, !w.heeds(r):
 		return false
+	case r.Role == model.RoleNode && from.IsPod() && w.about != nil && w.about.Effect == model.EffectUnschedulable:
+		return r.Name == "" // the node that it got in the end is no more to blame than any other
 	case r.Role == model.RoleOwner:
 		return r.Resource != "replicasets" && r.Resource != "jobs"
 	case from.via.Role == model.RoleGoverned && r.Role == model.RoleBackend:
@@ -135,6 +143,11 @@ func (w *walk) leadsOn(from link, r model.Reference) bool {
 		return w.about != nil && namesObject(w.about.Message, from.thing)
 	}
 	return true
+}
+
+// heeds leaves out a pod's neighbours, unless the scheduler has objected to them.
+func (w *walk) heeds(r model.Reference) bool {
+	return r.Role != model.RoleNeighbour || w.about != nil && symptom.BlamesNeighbours(w.about.Message)
 }
 
 func (w *walk) follow(from link, r model.Reference) {

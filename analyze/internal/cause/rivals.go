@@ -28,3 +28,11 @@ func takesRoom(field model.EditedField) bool {
 	isAmount := key == "replicas" || key == "parallelism" || strings.Contains(dotted(field.Path), ".resources.")
 	return isAmount && goesUp(field) || key == "hostPort" || key == "priorityClassName"
 }
+
+// movesPods recognises the changes after which a neighbour's pods are elsewhere, gone, or no longer those that were asked for.
+func movesPods(neighbour link, field model.EditedField) bool {
+	path := dotted(field.Path)
+	isPlacement := strings.Contains(path, ".nodeSelector.") || strings.Contains(path, ".affinity.")
+	isLabel := strings.Contains(path, ".template.metadata.labels.") && mentions(neighbour.via.Selector, field.Path.Key())
+	return isPlacement || isLabel || stopsWorkload(field)
+}

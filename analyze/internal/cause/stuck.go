@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fieldtrail/fieldtrail/internal/clock"
 	"github.com/fieldtrail/fieldtrail/internal/finding"
 	"github.com/fieldtrail/fieldtrail/internal/model"
 	"github.com/fieldtrail/fieldtrail/internal/spell"
@@ -22,6 +23,10 @@ func (q *inquiry) stuck(t *thing, row model.Finding) model.Finding {
 	if row.Cause == model.CauseContent {
 		return row
 	}
+	if held := q.heldDependents(t, row); len(held) > 0 {
+		row.Cause, row.Detail = model.CauseDependents, someOf(held, "more object")
+		return row
+	}
 	if _, builtIn := (finding.Row{Finding: row}).BuiltInFinalizer(); builtIn {
 		row.Detail = q.mountersOf(t)
 		return row
@@ -37,17 +42,53 @@ func (q *inquiry) stuck(t *thing, row model.Finding) model.Finding {
 
 // mountersOf names the pods that still have a claim as a volume. It is empty for any other object.
 func (q *inquiry) mountersOf(claim *thing) string {
-	const mostNamed = 3
 	var pods []string
 	for _, e := range q.place(claim.Namespace).pointingAt[target{"persistentvolumeclaims", claim.Name}] {
 		if claim.Resource == e.Resource && e.from.IsPod() && e.profile.To.IsZero() {
 			pods = append(pods, e.from.String())
 		}
 	}
-	if len(pods) > mostNamed {
-		return strings.Join(pods[:mostNamed], ", ") + " and " + spell.Count(len(pods)-mostNamed, "more pod")
+	return someOf(pods, "more pod")
+}
+
+func someOf(names []string, rest string) string {
+	const mostNamed = 3
+	if len(names) > mostNamed {
+		return strings.Join(names[:mostNamed], ", ") + " and " + spell.Count(len(names)-mostNamed, rest)
 	}
-	return strings.Join(pods, ", ")
+	return strings.Join(names, ", ")
+}
+
+// heldDependents names the objects for which a deletion in the foreground waits, each with the finalizer that really holds it.
+func (q *inquiry) heldDependents(owner *thing, row model.Finding) (held []string) {
+	if row.Old != finding.ForegroundFinalizer {
+		return nil
+	}
+	for _, t := range q.place(owner.Namespace).things {
+		for _, draft := range t.stuck {
+			if draft.Old != finding.ForegroundFinalizer && q.descendsFrom(t, owner) {
+				held = append(held, t.String()+" (held by "+textOf(draft.Old)+")")
+			}
+		}
+	}
+	return held
+}
+
+// descendsFrom follows an object's owners upwards.
+func (q *inquiry) descendsFrom(t, ancestor *thing) bool {
+	line := []*thing{t}
+	for i := 0; i < len(line); i++ {
+		last := line[i].lastBy(clock.EndOfTime)
+		if last == nil {
+			continue
+		}
+		for _, r := range where(last.References, func(r model.Reference) bool { return r.Role == model.RoleOwner }) {
+			if owner := q.named(r); !slices.Contains(line, owner) {
+				line = append(line, owner)
+			}
+		}
+	}
+	return slices.Contains(line[1:], ancestor)
 }
 
 // workloadBehind finds the workload that runs as a user's service account, or else the one that is named as its manager.

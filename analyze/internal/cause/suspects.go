@@ -18,6 +18,8 @@ type suspect struct {
 	standing []model.EditedField
 	// weathered is set if all was well for a while after it.
 	weathered bool
+	// collected is set on a write that stands for a deletion only since it had the garbage collector make one.
+	collected bool
 	evidence
 	// undoneBy put back what it had changed, and rewrittenBy changed that in any way. Either is the first after the symptom began.
 	undoneBy, rewrittenBy *model.Edit
@@ -50,9 +52,9 @@ func (q *inquiry) suspectsOf(d *damage, links []link) (suspects []*suspect) {
 	return slices.DeleteFunc(suspects, func(s *suspect) bool { return s.IsBuiltIn() && s.Deletes })
 }
 
-// bearsOn narrows the suspects among keepers to what stopped one, and among rivals to what made one grow.
+// bearsOn narrows the suspects among keepers and neighbours to what stopped or moved one, and among rivals to what made one grow.
 func bearsOn(s *suspect) bool {
-	if s.link.via.Role == model.RoleKeeper {
+	if s.link.isDeadEnd() {
 		return s.Deletes || len(s.standing) > 0
 	}
 	return s.link.via.Role != model.RoleRival || s.Creates || len(s.standing) > 0
@@ -110,6 +112,8 @@ func canMatter(l link, field model.EditedField) bool {
 		return stopsWorkload(field)
 	case l.via.Role == model.RoleRival:
 		return takesRoom(field)
+	case l.via.Role == model.RoleNeighbour:
+		return movesPods(l, field)
 	case l.Resource == "nodes":
 		return canKeepPodsAway(l, field)
 	case field.Path.Within(labelsPath):
@@ -157,7 +161,8 @@ func (q *inquiry) traceDeletion(s *suspect) {
 		return
 	}
 	if ended := s.link.endedBetween(s.At, s.At); ended != nil {
-		s.Edit = q.originOf(s.link.thing, ended).edit()
+		adoption := q.fatalAdoption(s.link.thing, ended)
+		s.Edit, s.collected = cmp.Or(adoption, q.originOf(s.link.thing, ended).edit()), adoption != nil
 	}
 }
 

@@ -46,6 +46,9 @@ func (q *inquiry) judge(d *damage) verdict {
 		if v.cause.Deletes && v.cause.Object != v.cause.link.Object {
 			v.proof = model.ProofRemoved // the message names what went with the object that was deleted
 		}
+		if v.cause.collected {
+			v.proof = model.ProofCollected
+		}
 		v.heedUnseenAskers()
 	}
 	return v

@@ -169,12 +169,13 @@ func newAilment(s inspection, shown sign, at time.Time) model.Symptom {
 		Effect: shown.effect, StartedAt: at, Evidence: s.Certainty(), Reason: strings.Clone(shown.reason),
 		Subject: strings.Clone(shown.subject),
 	}
-	if a.Effect != model.EffectOOMKilled {
-		return a
-	}
 	for _, list := range []string{"initContainers", "containers"} {
-		limit := s.Field(object.SpecPath.Field(list).Item(`[name="`+a.Subject+`"]`) + memoryLimit)
-		if limit.By != nil && (limit.Origin == model.OriginWebhook || !limit.By.Creates) {
+		container := object.SpecPath.Field(list).Item(`[name="` + shown.container + `"]`)
+		if a.Effect == model.EffectImagePull {
+			a.Webhook = cmp.Or(a.Webhook, s.Field(container.Field("image")).Webhook)
+		}
+		limit := s.Field(container + memoryLimit)
+		if a.Effect == model.EffectOOMKilled && limit.By != nil && (limit.Origin == model.OriginWebhook || !limit.By.Creates) {
 			a.LimitedBy = limit.By.AuditID
 		}
 	}

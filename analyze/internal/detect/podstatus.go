@@ -22,6 +22,8 @@ type podStatus struct {
 type sign struct {
 	effect                   model.Effect
 	subject, reason, message string
+	// container names the one that shows it, if any does.
+	container string
 	// failedRunAt is when the run began that failed.
 	failedRunAt time.Time
 	// once is set on what happens at a moment, and does not last.
@@ -101,9 +103,9 @@ func (p podStatus) signsOfEviction() []sign {
 }
 
 // signOf reads anything that has a reason and a message.
-func signOf(state gjson.Result, subject string) sign {
+func signOf(state gjson.Result, container string) sign {
 	reason := state.Get("reason").Str
-	shown := sign{subject: subject, reason: reason, message: state.Get("message").Str}
+	shown := sign{subject: container, container: container, reason: reason, message: state.Get("message").Str}
 	shown.failedRunAt, _ = time.Parse(time.RFC3339, state.Get("startedAt").Str) // only a terminated state has one
 	if reason != "" {
 		shown.effect = symptom.ForReason(reason)

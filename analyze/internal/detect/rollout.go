@@ -33,6 +33,9 @@ func (r *rollout) begin(s inspection, e timeline.Result) {
 	if !isWorkload(s.Object()) || e.By.Creates || e.Blind || !changesWithin(e, templatePath) || r.Seq == e.By.Seq {
 		return
 	}
+	if _, isGoing := deletionTimestamp(e.After); isGoing {
+		return // its controller makes no more pods
+	}
 	r.settle(s, model.RolloutSuperseded, e.By.At)
 	*r = rollout{Seq: e.By.Seq, Observed: object.Number(s.Document().Body, "status", "observedGeneration"), Inherited: deadlineExceeded(s)}
 	if e.By.Evidence == model.Observed {

@@ -33,6 +33,10 @@ func TestWhatObjectsPointAt(t *testing.T) {
 		{"apps", "deployments", `spec: {template: {spec: {containers: [{args: ["--cache=redis:6379", "--listen=localhost:80", "--at=12:30"], env: [
 			{value: "db.data.svc.cluster.local"}, {value: "amqp://user:word@queue:5672/jobs"}, {value: "https://example.com/api"}]}]}}}`,
 			[]string{"called services data/db optional", "called services shop/queue optional", "called services shop/redis optional"}},
+		{"apps", "deployments", `spec: {template: {spec: {containers: [], affinity: {
+			podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {matchLabels: {app: cache}}}]},
+			podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {matchLabels: {app: db}}}]}}}}}`,
+			[]string{"neighbour pods shop/app=cache", "neighbour pods shop/app=db"}},
 		{"", "services", `spec: {selector: {}}`, nil},
 		{"networking.k8s.io", "networkpolicies", `spec: {podSelector: {}}`, []string{"governed pods shop/"}},
 		{"networking.k8s.io", "ingresses", `spec: {tls: [{secretName: tls}], rules: [{http: {paths: [{backend: {service: {name: web}}}]}}]}`,

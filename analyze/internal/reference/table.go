@@ -66,6 +66,10 @@ var table = []entry{
 		from: podSpec, at: "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms",
 		role: model.RoleNode, to: "nodes", by: bySelector,
 	},
+	{
+		from: podSpec, at: "affinity.[podAffinity,podAntiAffinity].#.requiredDuringSchedulingIgnoredDuringExecution.#.labelSelector",
+		role: model.RoleNeighbour, to: "pods", by: bySelector,
+	},
 	{from: "serviceaccounts", at: "imagePullSecrets", role: model.RolePullSecret, to: "secrets", name: "name"},
 
 	{from: "persistentvolumeclaims", at: "spec.volumeName", role: model.RoleVolume, to: "persistentvolumes"},

@@ -15,6 +15,9 @@ import (
 	"strings"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/fieldtrail/fieldtrail/ingest/internal/rawjson"
@@ -74,13 +77,30 @@ func inputsOf(record rawjson.Value, key []byte) string {
 			mac.Write([]byte{0})
 		}
 	}
-	write(record.Get("config"), chart.Get("metadata"), chart.Get("values"), chart.Get("lock", "digest"))
+	write(valuesOf(record), chart.Get("metadata"), chart.Get("lock", "digest"))
 	for _, folder := range []string{"templates", "files"} {
 		for file := range chart.Get(folder).Elements() {
 			write(file.Get("name"), file.Get("data"))
 		}
 	}
 	return hex.EncodeToString(mac.Sum(nil)[:12])
+}
+
+// valuesOf lays the user's values over the chart's, since --reuse-values copies them from the one into the other.
+func valuesOf(record rawjson.Value) rawjson.Value {
+	given, defaults := record.Get("config"), record.Get("chart", "values")
+	if !given.IsObject() {
+		return defaults
+	}
+	if !defaults.IsObject() {
+		defaults = rawjson.Value("{}")
+	}
+	merged, err := jsonpatch.MergePatch(defaults, given)
+	sorted := jsontext.Value(merged)
+	if err != nil || sorted.Canonicalize() != nil {
+		return slices.Concat(defaults, given)
+	}
+	return rawjson.Value(sorted)
 }
 
 // unpack undoes a Secret's base64, Helm's own, and gzip. It returns nil for what is no record.

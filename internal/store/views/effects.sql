@@ -6,7 +6,7 @@
 -- ended_at: When it ended (UTC); NULL while it lasts.
 -- recovered_by: The audit ID of the write that ended it.
 -- trigger_id: The audit ID of a write that only set off what the cause had prepared.
--- proof: How the cause is known: named, field, removed, new-pods, undone or admission.
+-- proof: How the cause is known: named, field, removed, collected, new-pods, undone, in-step or admission.
 -- reason: The reason that the kubelet, a controller or the server gave.
 -- message: Their message.
 -- workload: The workload that was hit, or that runs or uses what was, as resource/name.
