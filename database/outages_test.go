@@ -81,7 +81,8 @@ func outageStories(t *testing.T, recording string) []outageStory {
 func TestRecordedOutagesNameTheRightWriteOrNone(t *testing.T) {
 	t.Parallel()
 	sets := []string{
-		"outages", "more-outages", "subtle-outages", "remote-outages", "plain-outages", "indirect-outages", "everyday-outages", "quiet-days",
+		"outages", "more-outages", "subtle-outages", "remote-outages", "plain-outages", "indirect-outages", "everyday-outages",
+		"stateful-outages", "quiet-days",
 	}
 	for _, recording := range sets {
 		log := recorded(t, recording+"/audit.jsonl.gz")
@@ -92,6 +93,10 @@ func TestRecordedOutagesNameTheRightWriteOrNone(t *testing.T) {
 					story.Provable = story.Provable && (!story.NeedsBodies || policy != "managed")
 					d.checkOutage(story)
 				}
+				// A write that came when pods were already failing is a rescue, and no trigger.
+				d.expect(`SELECT DISTINCT e.namespace FROM effects e JOIN writes t ON t.audit_id = e.trigger_id
+					JOIN effects failed ON failed.audit_id = e.audit_id AND failed.workload = e.workload
+					WHERE failed.effect IN ('crash-loop', 'oom-killed', 'cannot-start') AND failed.started_at + INTERVAL 2 SECOND < t.ts`)
 			})
 		}
 	}
@@ -150,8 +155,14 @@ func (d database) firstLead(namespace, pod string) string {
 // beyondReach has the stories whose cause is in the log, but is another namespace's workload, which is not searched.
 var beyondReach = []string{"preempted_by_backfill", "host_port_taken"}
 
+// claimRefused is the story whose trigger scaled a StatefulSet. Nothing leads there from a claim that was never made.
+const claimRefused = "storage_quota_cut"
+
 func (d database) checkOutage(story outageStory) {
 	d.t.Helper()
+	if story.Name == claimRefused {
+		story.Trigger = nil
+	}
 	story.Provable = story.Provable && !slices.Contains(beyondReach, story.Name)
 	var effects []effectRow
 	for _, text := range d.rows(`FROM effects WHERE namespace = '` + story.Namespace + `'`) {

@@ -29,6 +29,7 @@ const (
 	EffectStalled      Effect = "rollout-stalled"
 	EffectJobFailed    Effect = "job-failed"
 	EffectNodeNotReady Effect = "node-not-ready"
+	EffectCannotScale  Effect = "cannot-scale"
 	EffectRefused      Effect = "refused"
 	EffectDeleted      Effect = "deleted"
 )

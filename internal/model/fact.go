@@ -46,6 +46,8 @@ type Profile struct {
 	Keepers []string `json:"Keepers,omitempty"`
 	// Ending is set on the last stretch of a life, once the object has been asked to go.
 	Ending *Ending `json:"Ending,omitempty"`
+	// LetGo is the last write that took a finalizer off a pod which had been asked to go.
+	LetGo *Ending `json:"LetGo,omitempty"`
 	// Edits is a digest of the object's edits so far, so that the facts change whenever the edits do.
 	Edits uint64 `json:"Edits,omitempty"`
 }

@@ -113,6 +113,7 @@ var catalogue = []Kind{
 			{Says: "Too many pods", Field: "spec.replicas", Way: Raised},
 			{Says: "PersistentVolumeClaim", Resource: "persistentvolumeclaims"},
 			{Says: "PersistentVolumeClaim", Resource: "storageclasses", Way: Removed},
+			{Says: "PersistentVolumeClaim", Resource: "storageclasses", Field: "io/is-default-class"},
 			{Resource: "nodes", Way: Removed},
 		},
 	},
@@ -148,6 +149,14 @@ var catalogue = []Kind{
 	{
 		Effect: model.EffectEvictionBlocked, Label: "eviction blocked", One: "could not be evicted", Many: "could not be evicted",
 		Patience: pacedDrain,
+	},
+	{
+		Effect: model.EffectCannotScale, Label: "cannot scale", One: "could not scale", Many: "could not scale", Patience: slowStart,
+		Clues: []Clue{
+			{Says: "missing request", Field: "resources.requests", Way: Dropped, Lingers: true},
+			{Says: "multiple HPAs", Role: model.RoleScaled},
+			{Field: "spec.metrics"},
+		},
 	},
 	{Effect: model.EffectNodeNotReady, Label: "node not ready", One: "was not ready", Many: "were not ready"},
 }

@@ -61,6 +61,8 @@ const (
 	Lowered
 	// Raised is a quantity that rose.
 	Raised
+	// Dropped is the removal of the field.
+	Dropped
 	// Removed is the deletion of the object.
 	Removed
 	// Revoked is the deletion of the object, or a change after which it no longer grants what was refused.

@@ -87,10 +87,14 @@ func (p Report) advice() prose.Section {
 		}
 	}
 	for _, contest := range p.data.Contests {
-		add(contest.Field(), contest.Parsed, contest.Advice)
+		if contest.State != model.StateFixed {
+			add(contest.Field(), contest.Parsed, contest.Advice)
+		}
 	}
 	for _, finding := range p.data.Findings {
-		add(finding.Field(), finding.Parsed, finding.Advice)
+		if finding.State != model.StateFixed {
+			add(finding.Field(), finding.Parsed, finding.Advice)
+		}
 	}
 	phrases := list.phrases()
 	if len(phrases) > mostAdvice {

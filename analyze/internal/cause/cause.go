@@ -7,7 +7,8 @@
 //	reach      follows references from what was hit (with upkeep and rivals)
 //	suspects   lists the edits to those objects that stood when the symptom began
 //	evidence   finds what points at each suspect
-//	verdict    names the cause, if one suspect stands out, and the trigger (with callee and asker)
+//	verdict    names the cause, if one suspect stands out (with callee and asker)
+//	trigger    finds the write that only set off what the cause had prepared
 //	recovery   finds the write that ended it
 //	ordinary   leaves out what a healthy application also goes through (with sleep)
 //

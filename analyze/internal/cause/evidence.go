@@ -75,9 +75,9 @@ func followClue(clue symptom.Clue, d *damage, s *suspect) evidence {
 	}
 	switch {
 	case s.Deletes:
-		// A node that no selector asks for is one of many.
-		anyNode := s.link.Resource == "nodes" && s.link.via.Selector == "" && s.link.via.Name == ""
-		if anyNode || s.link.via.Optional || clue.Field != "" && clue.Way != symptom.Revoked {
+		// A node or a class that nothing asks for by name or label is one of many.
+		isAny := (s.link.via.Role == model.RoleNode || s.link.via.Role == model.RoleClass) && s.link.via.Selector == "" && s.link.via.Name == ""
+		if isAny || s.link.via.Optional || clue.Field != "" && clue.Way != symptom.Revoked {
 			return evidence{}
 		}
 		return found
@@ -138,6 +138,8 @@ func goesTheWay(way symptom.Way, field model.EditedField, d *damage, s *suspect)
 		return field.New != model.Absent && (field.Old == model.Absent || direction(field) < 0)
 	case symptom.Raised:
 		return goesUp(field)
+	case symptom.Dropped:
+		return field.New == model.Absent
 	case symptom.Revoked:
 		if field.Path.Key() == "rules" {
 			return grants(field.Old, d) && !grants(field.New, d)

@@ -203,7 +203,7 @@ func (q *inquiry) explainByRemoval(d *damage, removed pod, hadAiled bool) {
 		}
 		return
 	}
-	if hadAiled {
+	if hadAiled || q.explainByFinalizer(d, removed) {
 		return
 	}
 	// Of a pod that the log never shows whole, it cannot show the successors either, nor what kept those from starting.

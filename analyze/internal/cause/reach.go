@@ -56,6 +56,9 @@ func (q *inquiry) reach(d *damage, at time.Time) []link {
 		workload = link{thing: d.workload, start: d.hit.Object, chain: []model.ChainLink{{Role: model.RoleOwner, Object: d.workload.Object}}}
 		w.add(workload)
 	}
+	if d.Effect == model.EffectCannotScale && d.workload != nil {
+		w.add(link{thing: d.workload})
+	}
 	// A pod's own references may differ from what its workload's template says by now.
 	for _, r := range d.References {
 		if r.Role != model.RoleOwner && r.Role != model.RoleCalled && w.heeds(r) {

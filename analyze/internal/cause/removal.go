@@ -91,3 +91,35 @@ func (q *inquiry) explainByRemaking(d *damage, served []pod) bool {
 func anyRunsOn(pods []pod, at time.Time) bool {
 	return slices.ContainsFunc(pods, func(p pod) bool { return p.Ending == nil || p.Ending.At.Sub(at) > dismantling })
 }
+
+// explainByFinalizer handles an outage in which no pod took the place of one that a finalizer held, until somebody other than
+// its owner took that off. A StatefulSet waits so, and a Deployment under the strategy Recreate.
+func (q *inquiry) explainByFinalizer(d *damage, removed pod) bool {
+	letGo := removed.LetGo
+	if letGo == nil || letGo.At.Sub(d.StartedAt) < dismantling || d.lasts() || d.EndedAt.Before(letGo.At) {
+		return false
+	}
+	if _, later := q.splitPods(d.workload, removed.Ending.At); len(later) == 0 || later[0].From.Before(letGo.At.Add(-skew)) {
+		return false
+	}
+	var holders []*suspect
+	for _, edit := range q.editsBetween(removed.thing, removed.From, removed.Ending.At) {
+		added := where(edit.Fields, func(field model.EditedField) bool {
+			return field.Path.Within(metadataPath.Field("finalizers")) && field.New != model.Absent
+		})
+		if len(added) > 0 && !edit.Creates {
+			held := link{thing: removed.thing, via: model.Reference{Role: model.RoleSelected}, start: d.hit.Object}
+			held.chain = []model.ChainLink{{Role: model.RoleSelected, Object: removed.Object}}
+			holders = append(holders, &suspect{Edit: edit, link: held, standing: added})
+		}
+	}
+	if slices.ContainsFunc(holders, func(s *suspect) bool { return s.SameUser(letGo.Actor) }) {
+		return false // it has only taken its time to clean up
+	}
+	d.verdict = verdict{suspects: holders, recovery: deletionOf(removed.Object, letGo)}
+	if len(holders) == 1 && holders[0].AuditID != "" {
+		d.cause, d.proof, d.grade = holders[0], model.ProofUndone, holders[0].Evidence
+		d.trigger = q.lastToMakePods(d.workload, d.cause, d.StartedAt)
+	}
+	return true
+}

@@ -116,6 +116,8 @@ func canMatter(l link, field model.EditedField) bool {
 		return movesPods(l, field)
 	case l.Resource == "nodes":
 		return canKeepPodsAway(l, field)
+	case l.Resource == "storageclasses" && l.via.Name == "":
+		return strings.HasSuffix(field.Path.Key(), "/is-default-class") && field.Old == `"true"`
 	case field.Path.Within(labelsPath):
 		return l.Resource == "namespaces" || l.IsPod() || l.isAggregated() && mentions(l.via.Selector, field.Path.Key())
 	case field.Path.Within(metadataPath):

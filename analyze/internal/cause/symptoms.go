@@ -95,6 +95,11 @@ func (q *inquiry) newDamage(t *thing, shown *model.Symptom) *damage {
 	if d.Effect == model.EffectJobFailed {
 		q.endWithNextSuccess(d)
 	}
+	scaled := slices.IndexFunc(profile.References, func(r model.Reference) bool { return r.Role == model.RoleScaled })
+	if scaled >= 0 {
+		// An autoscaler lacks metrics for a while after many a rollout.
+		d.workload, d.showsAt = q.named(profile.References[scaled]), d.StartedAt.Add(patience)
+	}
 	return d
 }
 

@@ -230,38 +230,6 @@ func gradeOf(d *damage, cause *suspect, proof model.Proof) model.Evidence {
 	return cause.Evidence
 }
 
-// triggerOf finds the write after the cause that had a pod made anew: a deploy, a scale-up, or the removal of a pod.
-func (q *inquiry) triggerOf(d *damage, cause *suspect) string {
-	if !isSetbackOfWorkload(d) {
-		return ""
-	}
-	var last *model.Edit
-	consider := func(edit *model.Edit) {
-		isBetween := edit.At.After(cause.At) && !edit.At.After(d.bornAt().Add(time.Second)) && d.bornAt().Sub(edit.At) < aftermath
-		if isBetween && edit.AuditID != cause.AuditID && (last == nil || edit.At.After(last.At)) {
-			last = edit
-		}
-	}
-	for _, edit := range q.editsOf(d.workload) {
-		if edit.Creates || slices.ContainsFunc(edit.Fields, makesPods) {
-			consider(edit)
-		}
-	}
-	for _, p := range q.podsOf(d.workload) {
-		if p.Ending != nil && p.Ending.Known() && !p.Ending.IsBuiltIn() {
-			consider(deletionOf(p.Object, p.Ending))
-		}
-	}
-	if last == nil {
-		return ""
-	}
-	return last.AuditID
-}
-
-func makesPods(field model.EditedField) bool {
-	return inTemplate(field.Path) || field.Path == replicasPath && direction(field) > 0
-}
-
 // blameAdmission names the request in which a pod was given the limit that killed it, where its template has another.
 func (d *damage) blameAdmission() {
 	limit := model.FieldPath("spec", "containers").Item(`[name="`+d.Subject+`"]`) + model.FieldPath("resources", "limits", "memory")

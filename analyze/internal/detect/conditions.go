@@ -14,19 +14,21 @@ import (
 	"github.com/fieldtrail/fieldtrail/internal/symptom"
 )
 
-// conditions follows the conditions by which a Deployment, a Job or a node says that it is in trouble.
+// conditions follows the conditions by which a Deployment, a Job, an autoscaler or a node says that it is in trouble.
 type conditions struct {
 	Open []model.Symptom `json:"Open,omitempty"`
-	// WasReady is set on a node that has been ready. Until then it is still joining.
+	// WasReady is set on a node that has been ready, or an autoscaler that has worked. Until then it is still starting.
 	WasReady bool `json:"WasReady,omitempty"`
 }
+
+var conditioned = []string{"deployments", "jobs", "horizontalpodautoscalers", "nodes"}
 
 // nodeTroubles are the endings of the conditions that kubelets and problem detectors set when something is wrong.
 var nodeTroubles = []string{"Pressure", "Unavailable", "Deadlock", "Problem", "Unhealthy"}
 
 func (c *conditions) follow(s inspection, at time.Time) {
 	id := s.Object()
-	if !slices.Contains([]string{"deployments", "jobs", "nodes"}, id.Resource) || strings.Contains(id.Group, ".") || s.Deleter() != nil {
+	if !slices.Contains(conditioned, id.Resource) || strings.Contains(id.Group, ".") || s.Deleter() != nil {
 		return
 	}
 	var signs []sign
@@ -39,7 +41,7 @@ func (c *conditions) follow(s inspection, at time.Time) {
 		if slices.ContainsFunc(signs, func(shown sign) bool { return shown.effect == open.Effect }) {
 			return false
 		}
-		open.EndedAt = at
+		open.EndedAt, open.Passed = at, true
 		s.emitFact(model.Fact{Symptom: &open})
 		return true
 	})
@@ -61,6 +63,12 @@ func (c *conditions) troubleIn(s inspection, shown gjson.Result) model.Effect {
 		return model.EffectStalled
 	case resource == "jobs" && holds && (kind == "Failed" || kind == "FailureTarget"):
 		return model.EffectJobFailed
+	case kind == "ScalingActive":
+		c.WasReady = c.WasReady || holds
+		// It is disabled while somebody keeps its workload at zero.
+		if !holds && c.WasReady && shown.Get("reason").Str != "ScalingDisabled" {
+			return model.EffectCannotScale
+		}
 	case resource != "nodes":
 	case kind == "Ready":
 		c.WasReady = c.WasReady || holds
@@ -78,7 +86,7 @@ func (c *conditions) end(s inspection, deletion *timeline.Write) {
 	asked := cmp.Or(s.Deleter(), deletion)
 	for _, open := range c.Open {
 		if asked != nil {
-			open.EndedAt = asked.At
+			open.EndedAt, open.Passed = asked.At, true
 		}
 		s.emitFact(model.Fact{Symptom: &open})
 	}

@@ -3,6 +3,7 @@ package detect
 import (
 	"cmp"
 	"regexp"
+	"slices"
 
 	"github.com/fieldtrail/fieldtrail/analyze/internal/object"
 	"github.com/fieldtrail/fieldtrail/analyze/internal/record"
@@ -195,6 +196,8 @@ func harmless(id model.Object, row model.Finding, by, theirs *timeline.Write) st
 		return "own-rollout"
 	case id.IsPod() && row.Path.Within(object.MetadataPath.Field("labels")) && byHand(by) && other.IsBuiltIn():
 		return "pod-label" // its controller makes another pod, and never wants the label back
+	case slices.Contains([]string{"persistentvolumeclaims", "jobs"}, id.Resource) && theirs != nil && theirs.Creates && other.IsBuiltIn():
+		return "from-template" // its controller has made it once, and never looks at it again
 	case row.Evidence == model.Inferred && by.SameUser(other) && !by.Deployer.Differs(other.Deployer):
 		return "same-user"
 	}

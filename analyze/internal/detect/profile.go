@@ -58,6 +58,10 @@ func (p *profiler) note(s inspection, e timeline.Result) {
 		return
 	}
 	p.Open.Edits = p.Open.Edits*31 + xxhash.Sum64String(e.By.AuditID) + uint64(len(e.Leaves))
+	removesFinalizer := func(c timeline.Change) bool { return c.Path.Within(object.FinalizersPath) && c.New == model.Absent }
+	if s.Object().IsPod() && s.Deleter() != nil && slices.ContainsFunc(e.Leaves, removesFinalizer) {
+		p.Open.LetGo = &model.Ending{At: e.By.At, AuditID: e.By.AuditID, Actor: e.By.Actor, Evidence: e.By.Evidence}
+	}
 	if e.By.Creates || deploys(e.By) {
 		p.Open.Maker = e.By.Actor
 	}

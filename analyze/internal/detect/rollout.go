@@ -33,14 +33,23 @@ func (r *rollout) begin(s inspection, e timeline.Result) {
 	if !isWorkload(s.Object()) || e.By.Creates || e.Blind || !changesWithin(e, templatePath) || r.Seq == e.By.Seq {
 		return
 	}
-	if _, isGoing := deletionTimestamp(e.After); isGoing {
-		return // its controller makes no more pods
+	if !replacesPods(e.After) {
+		return
 	}
 	r.settle(s, model.RolloutSuperseded, e.By.At)
 	*r = rollout{Seq: e.By.Seq, Observed: object.Number(s.Document().Body, "status", "observedGeneration"), Inherited: deadlineExceeded(s)}
 	if e.By.Evidence == model.Observed {
 		r.Generation = object.Number(e.After, "metadata", "generation")
 	}
+}
+
+// replacesPods is false for a workload whose controller leaves every pod as it is when the template changes.
+func replacesPods(workload model.Value) bool {
+	spec := object.Field(workload, "spec")
+	_, isGoing := deletionTimestamp(workload)
+	partition := object.Number(spec, "updateStrategy", "rollingUpdate", "partition")
+	isStaged := partition > 0 && partition >= object.Number(spec, "replicas")
+	return !isGoing && !isStaged && object.Text(spec, "updateStrategy", "type") != "OnDelete"
 }
 
 // follow reads the status as kubectl rollout status does.

@@ -77,6 +77,11 @@ var table = []entry{
 		from: "persistentvolumeclaims persistentvolumes", at: "spec.storageClassName",
 		role: model.RoleClass, to: "storageclasses.storage.k8s.io",
 	},
+	// A claim that names no class gets whichever is the default.
+	{
+		from: "persistentvolumeclaims", at: "[spec.storageClassName,!{}].0",
+		role: model.RoleClass, to: "storageclasses.storage.k8s.io", by: bySelector,
+	},
 
 	{from: "services", at: "spec.selector", role: model.RoleSelected, to: "pods", by: byLabels},
 	{from: "endpoints", at: "metadata.name", role: model.RoleAddressed, to: "services"},
