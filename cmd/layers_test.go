@@ -30,7 +30,7 @@ var layers = []struct{ name, imports string }{
 	{"reports/internal/chart", "query reports/internal/document reports/internal/say"},
 	{"reports/internal/document", "reports"},
 	{"reports", "internal/auditpolicy internal/fix query reports/internal/say reports/internal/yamltext"},
-	{"reports/internal/say", "internal/fix internal/symptom query"},
+	{"reports/internal/say", "internal/finding internal/fix internal/symptom query"},
 	{"reports/internal/yamltext", ""},
 	{"database/databasetest", "ingest database internal/store internal/store/storetest query"},
 	{"database", "analyze ingest internal/store query"},

@@ -115,7 +115,7 @@ func TestWhatAStorySaysOfTheFuture(t *testing.T) {
 		"support": "the log cannot show whether ci:deployer will do it again",        // it pruned another pipeline's Deployment
 		"email":   "the log cannot show whether ci:legacy-deployer will do it again", // its script replaces a Secret
 		"chat":    "The change that caused it still stands.",
-		"risk":    "It is fixed: the next deploy will not do the same. The next apply by ci:deployer will put 8 back",
+		"risk":    "It was put right, but the repair departs from the manifest. The next apply by ci:deployer will put 8 back",
 		"wallet":  "could not be scheduled for 31.5s", // and not the gap of its rollout, which another pod ended
 	} {
 		_, story := explained(t, source, namespace)
