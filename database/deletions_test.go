@@ -88,6 +88,12 @@ func TestOnlyAnUnwantedDeletionIsAFinding(t *testing.T) {
 			l.write(pipeline, "first apply", settings, plain)
 			l.write(janitor, "deletecollection", "/configmaps/shop/", "")
 		}, []string{"settings namespace open"}},
+		"a pipeline deletes the namespace of what an unknown user deploys": {play: func(l *deployLog) {
+			l.write(pipeline, "create", "/namespaces//shop", "{'apiVersion':'v1','kind':'Namespace','metadata':{'name':'shop'}}")
+			l.write(client{"", helm.agent, helm.query}, "create", settings, configMapOf("settings", inRelease("cart"), ""))
+			l.write(client{pipeline.username, pipeline.agent, ""}, "delete", "/namespaces//shop", "")
+			l.write(janitor, "deletecollection", "/configmaps/shop/", "")
+		}},
 		"a pipeline prunes": {play: func(l *deployLog) {
 			l.write(pipeline, "first apply", settings, plain)
 			l.write(client{pipeline.username, pipeline.agent, ""}, "delete", settings, "")

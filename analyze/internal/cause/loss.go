@@ -180,6 +180,8 @@ func isLostInCascade(loss *model.Loss, found cascade) bool {
 	case isSamePruner(deleter, maker):
 		// Such a tool deletes each object that it no longer wants by itself.
 		return true
+	case maker.Username == "" && tool.ClassOf(deleter) == model.ClassPipeline:
+		return false // it may be the very pipeline that deployed the object before the log began
 	}
 	return !deleter.SameUser(maker)
 }
