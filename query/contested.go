@@ -141,7 +141,7 @@ func contests(params Params, filter Filter, lookBack time.Time, order string) st
 			FROM contests c
 			JOIN lineups l ON l.object_id = c.object_id AND l.path = c.path
 			JOIN (FROM objects WHERE ` + filter.Where(params, "") + `) o ON o.object_id = c.object_id
-			LEFT JOIN findings f ON f.object_id = c.object_id AND f.finding_id = c.finding_id
+			LEFT JOIN (FROM findings WHERE ` + filter.Where(params, "") + `) f ON f.object_id = c.object_id AND f.finding_id = c.finding_id
 			LEFT JOIN log ON log.cluster = c.cluster
 		)`
 }

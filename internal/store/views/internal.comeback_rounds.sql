@@ -9,10 +9,17 @@ SELECT o.cluster, o.api_group, o.resource, o.namespace, o.name, c.seq, s.ts, s.a
     coalesce(c.principal, c.username) AS principal, coalesce(c.other_principal, c.other_username) AS other_principal,
     coalesce(t.state, 'unknown') AS state
 FROM internal.comebacks c
-LEFT JOIN (SELECT object_id, thread, max(state) AS state FROM internal.standings GROUP BY ALL) t ON t.object_id = c.object_id AND t.thread = c.path
+LEFT JOIN (
+    SELECT object_id, thread, max(state) AS state
+    FROM internal.standings SEMI JOIN (SELECT object_id, path AS thread FROM internal.comebacks) USING (object_id, thread)
+    GROUP BY ALL
+) t ON t.object_id = c.object_id AND t.thread = c.path
 JOIN internal.objects o ON o.object_id = c.object_id
 JOIN internal.steps s ON s.object_id = c.object_id AND s.seq = c.seq
 LEFT JOIN (SELECT object_id, seq, path, finding_id FROM internal.findings WHERE kind = 'comeback') f
     ON f.object_id = c.object_id AND f.seq = c.seq AND f.path = c.path
-LEFT JOIN (SELECT DISTINCT object_id, seq, path, companion FROM internal.changes WHERE companion AND op = 'add') k
-    ON k.object_id = c.object_id AND k.seq = c.seq AND k.path = c.path
+LEFT JOIN (
+    SELECT DISTINCT object_id, seq, path, companion
+    FROM internal.changes SEMI JOIN internal.comebacks USING (object_id, seq, path)
+    WHERE companion AND op = 'add'
+) k ON k.object_id = c.object_id AND k.seq = c.seq AND k.path = c.path

@@ -83,17 +83,15 @@ func (f Filter) SevereEnough(params Params) string {
 	return SeverityRank + ` >= list_position(` + Severities + `, $min_severity::VARCHAR)`
 }
 
-// WithFindingContext adds what a Finding takes from its step to the rows of a relation called found.
+// WithFindingContext adds what a Finding takes from its step to the rows of a relation called found, which must be short enough to hold.
 // Its conditions sit inside the join keys: beside them, they would turn each join into a nested loop.
 func (f Filter) WithFindingContext() string {
-	isWanted := "true"
-	if f.Top > 0 { // a long list is not worth holding in order to read it twice
-		isWanted = "audit_id IN (SELECT audit_id FROM found)"
-	}
+	const isWanted = "audit_id IN (SELECT audit_id FROM found)"
 	return `
 		SELECT found.* EXCLUDE (resolved_at, companion, user_quieted), s.candidates, r.outcome AS rollout, deploy
 		FROM found` + f.joinDeploy("found", isWanted) + `
 		LEFT JOIN (SELECT object_id, seq, candidates FROM steps WHERE candidates IS NOT NULL) s
 			ON s.object_id = found.object_id AND s.seq = if(found.username IS NULL, found.seq, NULL)
-		LEFT JOIN rollouts r ON r.object_id = found.object_id AND r.seq = if(` + InPodTemplate + `, found.seq, NULL)`
+		LEFT JOIN (FROM rollouts WHERE object_id IN (SELECT object_id FROM found)) r
+			ON r.object_id = found.object_id AND r.seq = if(` + InPodTemplate + `, found.seq, NULL)`
 }
