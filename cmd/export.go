@@ -66,7 +66,8 @@ func (a *app) exportFrom(ctx context.Context, path, folder string) ([]store.Expo
 	// DuckDB does all the work, so it gets the Go heap's share too.
 	budget := database.NewBudget(int64(a.memory))
 	s, err := database.Open(ctx, path, store.Options{
-		ReadOnly: true, AllowExternalAccess: true, MemoryLimit: budget.Database + budget.Heap, Threads: budget.Threads,
+		ReadOnly: true, AllowExternalAccess: true,
+		MemoryLimit: budget.Database + budget.Heap, SoftLimit: a.memory == 0, Threads: budget.Threads,
 	})
 	if err != nil {
 		return nil, err

@@ -29,7 +29,7 @@ type lane struct {
 	ask int
 }
 
-// inBatches makes a pass. It goes in rounds of one batch for each lane, between which other writers get their turn.
+// inBatches makes a pass. In a large database it takes one region of the file at a time, since deleting rows all over it takes much memory.
 func (p *Pipeline) inBatches(ctx context.Context, pass pass) error {
 	var queue []int64
 	if err := p.store.View(ctx, func(tx *store.Tx) (err error) { queue, err = pass.list(tx); return err }); err != nil {
@@ -44,6 +44,25 @@ func (p *Pipeline) inBatches(ctx context.Context, pass pass) error {
 		p.options.Progress(done, len(queue))
 	}
 
+	regions, err := p.store.ByRegion(ctx, queue)
+	if err != nil {
+		return err
+	}
+	for _, region := range regions {
+		if err := p.inRounds(ctx, pass, region, didOne); err != nil {
+			return err
+		}
+		if len(regions) > 1 {
+			if err := p.store.ReleaseDeletes(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// inRounds works through some objects in rounds of one batch for each lane, between which other writers get their turn.
+func (p *Pipeline) inRounds(ctx context.Context, pass pass, queue []int64, didOne func()) error {
 	count := 1
 	if pass.independent {
 		count = max(min(p.options.Budget.lanesIn(p.store), len(queue)/p.options.Budget.laneObjects), 1)

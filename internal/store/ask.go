@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 )
@@ -15,17 +16,29 @@ func (s *Store) Ask(ctx context.Context, question func(*sql.Conn) error) (err er
 	s.questions.Add(1)
 	defer s.questions.Add(-1)
 	defer trimHeap()
-	// Joins and a sort that each fit may not fit together, and DuckDB finds that out too late to spill.
-	attempts := []string{"", "SET debug_force_external = true"}
-	if s.options.SoftLimit {
-		attempts = append(attempts, "SET memory_limit = "+literal(s.machineMemory))
-	}
-	for _, setting := range attempts {
+	for setting := range s.attempts(ctx) {
 		if err = s.Explain(s.ask(ctx, setting, question)); !errors.Is(err, ErrMemory) {
 			break
 		}
 	}
 	return err
+}
+
+// attempts yields the settings under which to try a question that keeps running out of memory.
+func (s *Store) attempts(ctx context.Context) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		// Joins and a sort that each fit may not fit together, and DuckDB finds that out too late to spill.
+		if !yield("") || !yield("SET debug_force_external = true") || !s.options.SoftLimit {
+			return
+		}
+		// DuckDB fills whatever it is given, so a limit in step with the tables comes before all of the machine's memory.
+		const bytesPerRow = 24
+		rows, _, err := storedRows(ctx, s.db)
+		if err == nil && rows > 0 && !yield(fmt.Sprintf("SET memory_limit = '%dB'", s.options.MemoryLimit+bytesPerRow*rows)) {
+			return
+		}
+		yield("SET memory_limit = " + literal(s.machineMemory))
+	}
 }
 
 func (s *Store) ask(ctx context.Context, setting string, question func(*sql.Conn) error) (err error) {

@@ -19,12 +19,14 @@ const (
 	// catalog is the database's name in SQL, whatever its file is called.
 	catalog   = "fieldtrail"
 	walSuffix = ".wal"
-	// fileLayout pins the storage version, so that a newer DuckDB does not change the format unasked.
 	// DuckDB rewrites a table's last row group at each checkpoint; small ones keep that cheap.
-	fileLayout = "STORAGE_VERSION 'v1.4.0', ROW_GROUP_SIZE 16384"
+	rowGroupSize = 16384
 	// blockLayout is for a new file. Each row group leaves its last block part empty, which at the default size is a sixth of the file.
 	blockLayout = "BLOCK_SIZE 65536"
 )
+
+// fileLayout pins the storage version, so that a newer DuckDB does not change the format unasked.
+var fileLayout = fmt.Sprintf("STORAGE_VERSION 'v1.4.0', ROW_GROUP_SIZE %d", rowGroupSize)
 
 // engine is one embedded DuckDB. Files are attached to it rather than named in
 // the connection string, which cannot spell every path.

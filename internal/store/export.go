@@ -3,7 +3,9 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -148,9 +150,15 @@ func (e export) copy(ctx context.Context, relation *view, folder string) (rows i
 		columns, target = fmt.Sprintf("*, %s::DATE AS day", relation.day), folder
 		layout = ", PARTITION_BY day, FILENAME_PATTERN " + literal(e.stem()+".{i}")
 	}
-	err = e.store.db.QueryRowContext(ctx,
-		fmt.Sprintf("COPY (SELECT %s FROM %s WHERE cluster = $1) TO %s (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 30000%s)",
-			columns, relation.name, literal(target), layout), e.cluster).Scan(&rows)
+	statement := fmt.Sprintf("COPY (SELECT %s FROM %s WHERE cluster = $1) TO %s (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 30000%s)",
+		columns, relation.name, literal(target), layout)
+	err = e.store.Ask(ctx, func(conn *sql.Conn) error {
+		// An attempt that ran out of memory may have left files.
+		if err := errors.Join(os.RemoveAll(folder), os.Mkdir(folder, 0o700)); err != nil {
+			return err
+		}
+		return conn.QueryRowContext(ctx, statement, e.cluster).Scan(&rows)
+	})
 	return rows, err
 }
 

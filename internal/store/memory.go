@@ -6,29 +6,6 @@ import (
 	"fmt"
 )
 
-// allowForDeletes raises DuckDB's memory limit in step with the tables. For each
-// row group with a deleted row, DuckDB holds a block of 256 KiB that it cannot
-// spill. Replacing a few rows of every object would fail within any fixed limit.
-func (s *Store) allowForDeletes(ctx context.Context, q querier) error {
-	if s.options.MemoryLimit == 0 {
-		return nil
-	}
-	var rows int64
-	err := scan(ctx, q, `SELECT coalesce(sum(estimated_size), 0)::BIGINT FROM duckdb_tables() WHERE schema_name = 'internal'`,
-		nil, []any{&rows}, func() {})
-	if err != nil || rows <= s.rowsAllowedFor.Load() {
-		return err
-	}
-	s.rowsAllowedFor.Store(rows)
-	return s.limitMemory(ctx, 0)
-}
-
-// heldForDeletes is the most that DuckDB holds to remember deleted rows.
-func (s *Store) heldForDeletes() int64 {
-	const bytesPerRow = 24 // 16 in a full row group, and some are not full
-	return bytesPerRow * s.rowsAllowedFor.Load()
-}
-
 // WorkingMemory is what deleted rows leave of DuckDB's limit. The limit is raised only once the spare part is used up.
 func (s *Store) WorkingMemory() int64 {
 	return s.options.MemoryLimit - min(s.heldForDeletes(), s.options.SpareMemory)

@@ -25,9 +25,9 @@ type Options struct {
 	ReadOnly bool
 	// Create makes the database if it does not exist.
 	Create bool
-	// MemoryLimit bounds DuckDB's own memory, in bytes. What stored rows need beyond SpareMemory comes on top. Zero leaves DuckDB's default.
+	// MemoryLimit bounds DuckDB's own memory, in bytes. What deleting rows needs beyond SpareMemory comes on top. Zero leaves DuckDB's default.
 	MemoryLimit int64
-	// SpareMemory is the part of MemoryLimit that gives way to what DuckDB needs for each stored row.
+	// SpareMemory is the part of MemoryLimit that gives way to what DuckDB needs to delete rows.
 	SpareMemory int64
 	// SoftLimit lifts MemoryLimit for a question that cannot be answered within it.
 	SoftLimit bool
@@ -125,7 +125,10 @@ func openFile(ctx context.Context, path string, options Options) (s *Store, curr
 	default:
 		s = &Store{engine: e, path: path, options: options}
 		recorded, err = getSetting(ctx, e.db, settingSchema)
-		if err = errors.Join(err, s.allowForDeletes(ctx, e.db)); err == nil {
+		if err == nil && !options.ReadOnly {
+			err = s.allowForDeletes(ctx, e.db)
+		}
+		if err == nil {
 			return s, format == Format && recorded == schemaDigest(), nil
 		}
 	}
