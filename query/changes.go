@@ -90,7 +90,7 @@ type Holder struct {
 func attributed(params Params, filter Filter) string {
 	scope := filter.Where(params, "")
 	return `
-		SELECT s.cluster, s.api_group, s.resource, s.namespace, s.name, s.ts, e.* EXCLUDE (object_id),
+		SELECT s.cluster, s.api_group, s.resource, s.namespace, s.name, s.ts, e.*,
 			s.manager, s.username, s.principal, s.candidates, s.method, s.forced, s.subresource, s.audit_id,
 			s.kind AS step_kind, s.not_before, s.went_with,
 			` + clause.Severities + `[o.rank] AS override, r.outcome AS rollout, deploy
@@ -233,6 +233,7 @@ func StreamTimeline(ctx context.Context, source Source, filter Filter, withRouti
 			UNION ALL BY NAME
 			SELECT object_id, seq, ` + wholeStepOp + ` AS op, evidence FROM internal.charged_steps
 			WHERE name <> '' AND (created OR deleted OR ` + clause.UnseenWrite(scope) + `) AND ` + wholes + ` AND ` + scope + `
-		)` + attributed(params, filter) + `
-		ORDER BY s.ts, e.object_id, e.seq, e.path NULLS FIRST`, params})
+		), attributed AS MATERIALIZED (` + attributed(params, filter) + `)
+		-- The rows are set aside first, because a long sort does not fit in memory beside the joins that feed it.
+		FROM attributed ORDER BY ts, object_id, seq, path NULLS FIRST`, params})
 }
